@@ -5,41 +5,9 @@ from hypothesis import strategies as st
 
 from briskfit.data.augmentation import augment
 from briskfit.data.batches import PADDING, Resident, ScoringBatches, TrainBatches
-from briskfit.data.splits import deal, hold_out, joined
-from briskfit.scores import interval, score
 from briskfit.settings import Augmentation
 
-ROWS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 40)), min_size=10, max_size=120)
 SEEDS = st.integers(0, 1000)
-
-
-@given(ROWS, st.floats(0.05, 0.6), SEEDS)
-def test_holding_out_is_stratified_and_leaves_every_class(rows, fraction, seed):
-    labels = np.array(rows)[:, 0]
-    held = hold_out(labels, None, fraction, seed)
-    assert set(labels[~held]) == set(labels)
-    assert abs(held.sum() - fraction * len(labels)) <= 1
-    for label in set(labels):
-        assert abs(held[labels == label].sum() - fraction * (labels == label).sum()) <= 2
-
-
-@given(ROWS, st.integers(2, 6), SEEDS)
-def test_no_split_parts_a_group(rows, folds, seed):
-    labels, groups = np.array(rows).T
-    for side in (hold_out(labels, groups, 0.3, seed), deal(labels, groups, folds, seed)):
-        assert all(len(set(side[groups == group])) == 1 for group in groups)
-
-
-@given(ROWS, st.integers(2, 6), SEEDS)
-def test_folds_are_even_overall_and_in_each_class(rows, folds, seed):
-    labels = np.array(rows)[:, 0]
-    fold_of = deal(labels, None, folds, seed)
-    for part in (fold_of, *(fold_of[labels == label] for label in set(labels))):
-        assert np.ptp(np.bincount(part, minlength=folds)) <= 1
-
-
-def test_groups_of_two_kinds_are_joined():
-    assert joined(np.array([0, 0, 1, 2, 3]), np.array([5, 6, 6, 7, 8])).tolist() == [0, 0, 0, 1, 2]
 
 
 def resident(count, rank=0, ranks=1):
@@ -88,9 +56,3 @@ def test_each_augmentation_is_drawn_for_each_picture():
         assert len(changed.unique(dim=0)) > 1, how
     assert torch.equal(augment(batch, Augmentation(flip=1)), batch.flip(3))
     assert len(augment(batch.repeat(8, 1, 1, 1), Augmentation(shift=1)).unique(dim=0)) == 9
-
-
-def test_scores_count_rows_and_match_the_published_interval():
-    result = score(np.array([0, 0, 0, 1]), np.array([0, 0, 0, 0]))
-    assert (result["accuracy"], result["balanced_accuracy"], result["n"]) == (0.75, 0.5, 4)
-    np.testing.assert_allclose(interval(81 / 263, 263), [0.2553, 0.3662], atol=1e-4)

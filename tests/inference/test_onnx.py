@@ -1,0 +1,44 @@
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import bird_table, picture_folder
+
+import briskfit
+
+
+def session(path):
+    return pytest.importorskip("onnxruntime").InferenceSession(path)
+
+
+def test_onnx_takes_one_input_a_column(cli):
+    pytest.importorskip("onnxscript")
+    frame = bird_table().rename(columns={"mass": "mul"})  # the name of a node in the graph
+    run = briskfit.train("epochs=15", "folds=2", data=frame)
+    assert cli("export", run.path, "-o", "birds.onnx").code == 0
+    frame.loc[0, "island"] = "Atlantis"
+    feed = {name: frame[name].to_numpy(np.float32) for name in ("beak", "mul")}
+    feed |= {name: frame[name].to_numpy(object) for name in ("island", "ringed")}
+    feed["seen"] = (pd.to_datetime(frame["seen"]) - pd.Timestamp(0)).dt.total_seconds().to_numpy()
+    np.testing.assert_allclose(
+        session("birds.onnx").run(None, feed)[0], briskfit.load(run).predict_proba(frame), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    ("job", "shape"),
+    [
+        (["experiment=fashion_convnet6"], (5, 28, 28)),
+        (["data=images", "data.path=photos", "augmentation.flip_at_test=true"], (5, 16, 16, 3)),
+    ],
+)
+def test_onnx_takes_raw_pixels(cli, job, shape):
+    pytest.importorskip("onnxscript")
+    picture_folder("photos")
+    run = briskfit.train(*job, "max_steps=1")
+    assert cli("export", run.path, "-o", "net.onnx").code == 0
+    pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    np.testing.assert_allclose(
+        session("net.onnx").run(None, {"pixels": pixels})[0],
+        briskfit.load(run).predict_proba(pixels),
+        atol=1e-4,
+    )
