@@ -4,9 +4,10 @@ import re
 from typing import NamedTuple
 
 from briskfit.errors import UserError, suggestion
+from briskfit.settings.data import AS_TYPED, LISTS
 
-_AS_TYPED = {"out", "runs_dir", "data.path", "data.test_path", "data.target", "data.group"}
-_LISTS = {"data.ignore", "data.keep"}
+_AS_TYPED = {"out", "runs_dir", *(f"data.{key}" for key in AS_TYPED)}
+_LISTS = {f"data.{key}" for key in LISTS}
 _QUOTED = r"'[^']*'|\"[^\"]*\""
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 
 from briskfit.errors import UserError, missing_extra, suggestion
 from briskfit.settings import Component, Data, Settings, Stopping
+from briskfit.settings.data import APPLIES, PATHS
 
 _hints = cache(lambda kind: get_type_hints(kind, include_extras=True))
 _WORDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
@@ -28,7 +29,7 @@ def with_absolute_paths(config: dict[str, Any]) -> dict[str, Any]:
         return config
     paths = {
         key: os.path.abspath(os.path.expanduser(data[key]))  # noqa: PTH100, PTH111
-        for key in ("path", "test_path")
+        for key in PATHS
         if data.get(key) and isinstance(data[key], str)
     }
     return config | {"data": data | paths}
@@ -68,6 +69,10 @@ def _fit(option: Any, value: Any, key: str) -> Any:
         return number if fits else _REFUSED
     if origin is Literal:
         return value if value in arguments else _REFUSED
+    if origin is dict and isinstance(value, dict):
+        return {
+            str(name): _value(arguments[1], one, f"{key}.{name}") for name, one in value.items()
+        }
     if origin is tuple:
         return tuple(
             map(str, value if isinstance(value, list) else [] if value is None else [value])
@@ -91,7 +96,7 @@ def _wanted(option: Any) -> str:
         upper = f" to {below - 1:,}" if kind is int else f" up to {below:g}"
         return f"{_WORDS[kind]} {lower}{upper if below < 1e9 else ''}"
     if origin is Literal:
-        return " or ".join(arguments)
+        return " or ".join(map(str, arguments))
     return "null" if option is NoneType else _WORDS.get(option, "chosen from its config group")
 
 
@@ -112,18 +117,6 @@ def _check_together(settings: Settings) -> None:
     if uses_tensorboard and not (find_spec("tensorboard") or find_spec("tensorboardX")):
         raise missing_extra("logger=tensorboard", "tensorboard")
     if isinstance(data.source, str):
-        for name in (
-            vars(data).keys() - _APPLIES[data.source] - {"source", "val_fraction", "split_seed"}
-        ):
+        for name in vars(data).keys() - APPLIES[data.source]:
             if getattr(data, name) != getattr(Data, name):
                 raise UserError(f"data.{name} does not apply to data={data.source}. Leave it out.")
-
-
-_FILES = {"path", "test_path", "test_fraction"}
-_APPLIES: dict[str, set[str]] = {
-    "iris": {"test_fraction"},
-    "mnist": set(),
-    "fashion_mnist": set(),
-    "images": _FILES | {"size"},
-    "table": _FILES | {"target", "group", "ignore", "keep", "header", "decimal", "day_first"},
-}

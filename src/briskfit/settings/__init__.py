@@ -1,50 +1,12 @@
 """What a run is asked to do, as typed values. `config.unpack` fills these from Hydra's config."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Literal
 
+from briskfit.settings.data import Data
+from briskfit.settings.values import Chance, Component, Count, Fraction, Range, Seed
 
-class Range(NamedTuple):
-    least: float
-    below: float = float("inf")
-
-
-Count = Annotated[int, Range(1)]
-Seed = Annotated[int, Range(0, 2**63)]
-Fraction = Annotated[float, Range(0, 1)]
-Chance = Annotated[float, Range(0, 1 + 1e-12)]
 Loss = Literal["cross_entropy", "mse"]
-Source = Literal["iris", "mnist", "fashion_mnist", "table", "images"]
-
-
-@dataclass(frozen=True)
-class Component:
-    """A class or function by its dotted name, with its arguments: Hydra's `_target_`."""
-
-    target: str
-    arguments: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def name(self) -> str:
-        return self.target.rpartition(".")[2]
-
-
-@dataclass(frozen=True)
-class Data:
-    source: Source | Component = "iris"
-    path: str | None = None
-    test_path: str | None = None
-    target: str | None = None
-    group: str | None = None
-    ignore: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    header: bool | None = None
-    decimal: Literal["point", "comma"] | None = None
-    day_first: bool | None = None
-    size: Annotated[int, Range(4, 513)] | None = None
-    val_fraction: Fraction | None = None
-    test_fraction: Fraction | None = None
-    split_seed: Seed = 0
 
 
 @dataclass(frozen=True)
