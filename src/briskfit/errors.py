@@ -2,12 +2,24 @@
 
 import difflib
 import signal
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 
 class UserError(Exception):
     """A mistake the user can fix. The message names the culprit, its value and the fix."""
+
+
+class Ambiguous(UserError):
+    """Input that can be read in several ways, and the `data` key whose `values` choose one."""
+
+    def __init__(self, doubt: str, key: str, values: Collection[object]) -> None:
+        super().__init__(doubt, key, values)
+        self.doubt, self.key, self.values = doubt, key, values
+
+    def __str__(self) -> str:
+        choices = (str(one).lower() if isinstance(one, bool) else one for one in self.values)
+        return f"{self.doubt} Set {' or '.join(f'data.{self.key}={one}' for one in choices)}."
 
 
 class RunFailed(Exception):
@@ -33,19 +45,21 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(shown[:most]) + rest
 
 
-def suggestion(typed: object, choices: Iterable[str]) -> str:
-    """The nearest right spelling, or all the choices when none is near."""
+def did_you_mean(typed: object, choices: Iterable[str]) -> str:
+    """The nearest right spelling as a question, or nothing when none is near."""
     by_case = {choice.lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(str(typed).lower(), by_case, n=1, cutoff=0.65)
-    if nearest:
-        return f"Did you mean {by_case[nearest[0]]}?"
-    return f"Choose from {listing(by_case.values(), 30)}."
+    return f"Did you mean {by_case[nearest[0]]}?" if nearest else ""
+
+
+def suggestion(typed: object, choices: Collection[str]) -> str:
+    """The nearest right spelling, or all the choices when none is near."""
+    return did_you_mean(typed, choices) or f"Choose from {listing(choices, 30)}."
 
 
 def not_found(path: Path) -> str:
     beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
-    advice = suggestion(path.name, beside)
-    return f"{path} does not exist." + f" {advice}" * advice.startswith("Did you mean")
+    return f"{path} does not exist. {did_you_mean(path.name, beside)}".strip()
 
 
 def missing_extra(what: str, extra: str) -> UserError:

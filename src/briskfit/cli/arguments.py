@@ -5,7 +5,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, NoReturn
 
-from briskfit.errors import UserError, suggestion
+from briskfit.errors import UserError, did_you_mean, suggestion
 
 _GROUPS = (
     "experiment",
@@ -51,9 +51,11 @@ class _Parser(argparse.ArgumentParser):
         if unknown:
             option = unknown[0].partition("=")[0]
             advice = suggestion(option, self._option_string_actions)
-            if "?" not in advice and self.prog.endswith(("train", "resume")):
+            if self.prog.endswith(("train", "resume")):
                 key = option.lstrip("-").replace("-", "_")
-                advice = f"Settings are written without dashes, as in {key}=VALUE."
+                advice = did_you_mean(option, self._option_string_actions) or (
+                    f"Settings are written without dashes, as in {key}=VALUE."
+                )
             message = f"there is no option {option}. {advice}"
         raise UserError(f"{self.prog}: {message}\nSee `{self.prog} --help`.")
 

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from briskfit import api, files, progress
-from briskfit.errors import UserError
+from briskfit.errors import Ambiguous, UserError
 from briskfit.reports.leaderboard import Leaderboard
 from briskfit.reports.listing import aligned, as_csv, as_text
 from briskfit.reports.summary import percent, score_text
@@ -96,10 +95,13 @@ def _model(options: argparse.Namespace) -> Iterator["Model"]:
     model = api.load(options.run, options.trust, **reading)
     try:
         yield model
-    except UserError as error:
-        message = re.sub(r"data\.decimal=", "--decimal ", str(error))
-        message = message.replace("data.day_first=true", "--day-first")
-        raise UserError(message.replace("data.day_first=false", "--no-day-first")) from error
+    except Ambiguous as error:
+        name = error.key.replace("_", "-")
+        flags = [
+            f"--{'no-' * (not value)}{name}" if isinstance(value, bool) else f"--{name} {value}"
+            for value in error.values
+        ]
+        raise UserError(f"{error.doubt} Add {' or '.join(flags)}.") from error
 
 
 def _check_output(output: Path | None, run: Path, *inputs: Path) -> None:

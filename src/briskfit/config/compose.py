@@ -11,7 +11,7 @@ from omegaconf import OmegaConf
 
 from briskfit.config.loader import PRIMARY, RecipeLoader, plain_config
 from briskfit.config.overrides import protect, split
-from briskfit.errors import UserError, suggestion
+from briskfit.errors import UserError, did_you_mean
 
 LENGTH = ("epochs", "max_steps")
 _ON_RESUME = (*LENGTH, "accelerator", "devices", "cuda_graphs", "data.path", "data.test_path")
@@ -31,10 +31,9 @@ def amend(config: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
     for override in map(protect, overrides):
         key = split(override).key
         if key not in _ON_RESUME:
-            nearest = suggestion(key, _ON_RESUME)
             raise UserError(
                 f"{key} cannot be changed on resume; only {', '.join(_ON_RESUME)} can. "
-                + (nearest if "?" in nearest else "For another setting, start a new run.")
+                + (did_you_mean(key, _ON_RESUME) or "For another setting, start a new run.")
             )
         try:
             parsed = OverridesParser.create().parse_override(override).value()

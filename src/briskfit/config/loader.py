@@ -16,7 +16,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from briskfit.config.overrides import split, unquoted
-from briskfit.errors import UserError, missing_extra, suggestion
+from briskfit.errors import UserError, did_you_mean, missing_extra, suggestion
 from briskfit.settings import Data
 
 PRIMARY = "train"
@@ -165,7 +165,7 @@ class RecipeLoader(ConfigLoaderImpl):
             return (
                 f"data={config.data.source} has none. For your own, add data=table or data=images."
             )
-        if group in ("model", "optimizer", "logger") and "?" not in advice:
+        if group in ("model", "optimizer", "logger") and not did_you_mean(key, own):
             advice += f" Any other argument of its class takes a plus: +{key}={value}."
         return f"there is no such setting. {advice}"
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from briskfit.errors import UserError, suggestion
+from briskfit.errors import UserError, did_you_mean
 from briskfit.settings.data import AS_TYPED, LISTS
 
 _AS_TYPED = {"out", "runs_dir", *(f"data.{key}" for key in AS_TYPED)}
@@ -44,10 +44,9 @@ def protect(override: str, sweep: bool = False) -> str:
             "experiment=mnist_mlp",
             "epochs=5",
         )
-        advice = suggestion(override, examples)
         raise UserError(
             f"{override}: a setting is written key=value. "
-            + (advice if "?" in advice else "For a file, use data=table data.path=FILE.")
+            + (did_you_mean(override, examples) or "For a file, use data=table data.path=FILE.")
         )
     if key not in _AS_TYPED | _LISTS or value is None or prefix == "~":
         return override

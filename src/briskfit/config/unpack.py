@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from briskfit.errors import UserError, missing_extra, suggestion
+from briskfit.errors import UserError, did_you_mean, missing_extra, suggestion
 from briskfit.settings import Component, Data, Settings, Stopping
 from briskfit.settings.data import APPLIES, PATHS
 
@@ -55,10 +55,8 @@ def _value(hint: Any, value: Any, key: str) -> Any:
     words = [
         word for option in options if get_origin(option) is Literal for word in get_args(option)
     ]
-    nearest = suggestion(value, words) if words else ""
-    raise UserError(
-        f"{key}={value}: it must be {wanted}. {nearest if '?' in nearest else ''}".strip()
-    )
+    advice = did_you_mean(value, map(str, words))
+    raise UserError(f"{key}={value}: it must be {wanted}. {advice}".strip())
 
 
 def _fit(option: Any, value: Any, key: str) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from briskfit.data.schema import Spelling
-from briskfit.errors import UserError
+from briskfit.errors import Ambiguous, UserError
 
 MISSING = frozenset(
     {"", "?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>"}
@@ -85,11 +85,8 @@ def to_numbers(
     numbers = np.full(len(cells), math.nan)
     for at, styles in enumerate(found):
         if mark is None and "," in str(cells[at]) and len(set(styles.values())) == 2:
-            raise UserError(
-                f"Column {column}: {cells[at]!r} could be {styles['point']:g} or "
-                f"{styles['comma']:g}. Set data.decimal=point for the first or data.decimal=comma "
-                "for the second."
-            )
+            doubt = f"{cells[at]!r} could be {styles['point']:g} or {styles['comma']:g}"
+            raise Ambiguous(f"Column {column}: {doubt}.", "decimal", ("point", "comma"))
         if styles:
             numbers[at] = styles.get(mark or "point", next(iter(styles.values())))
     return numbers
@@ -141,8 +138,6 @@ def _day_first(texts: Iterable[str], spelling: Spelling, column: str) -> bool:
     elif spelling.day_first is None:
         for match in matches:
             if match[2] != "." and int(match[1]) != int(match[3]):  # dots mean day first
-                raise UserError(
-                    f"Column {column}: {match[0]} could have the day or the month first. "
-                    "Set data.day_first=true or data.day_first=false."
-                )
+                doubt = f"Column {column}: {match[0]} could have the day or the month first."
+                raise Ambiguous(doubt, "day_first", (True, False))
     return spelling.day_first is not False
