@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -27,6 +28,8 @@ class Dataset:
     default_val_fraction: float = 0.2
     # A digest of `inputs`, where the reader has one already.
     content: str = ""
+    # What the user knows each row by: its number in its table, from 1, or its file's path.
+    origins: np.ndarray | None = None
     ignored: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -48,3 +51,8 @@ class Dataset:
 def digest_of(content: bytes | np.ndarray) -> str:
     flat = content if isinstance(content, bytes) else np.ascontiguousarray(content).ravel().data
     return hashlib.sha256(flat).hexdigest()
+
+
+def evenly(rows: np.ndarray, most: int) -> np.ndarray:
+    """At most that many of `rows`, evenly spread."""
+    return rows[:: math.ceil(len(rows) / most)]

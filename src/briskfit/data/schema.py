@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from briskfit.data.pictures.look import Look
+
 Label = str | int | float | bool
 Kind = Literal["number", "date", "category", "boolean"]
 
@@ -39,6 +41,7 @@ class Schema:
     classes: list[Label]
     # Pictures: channels, height, width.
     picture_shape: tuple[int, int, int] | None = None
+    look: Look = field(default_factory=Look)
     # Tables: the columns used, the target, and all names in order, for input without a header.
     columns: list[Column] = field(default_factory=list)
     target: str | None = None
@@ -49,6 +52,7 @@ class Schema:
     def from_plain(cls, plain: dict[str, Any]) -> "Schema":
         parts: dict[str, Any] = {
             "picture_shape": plain["picture_shape"] and tuple(plain["picture_shape"]),
+            "look": Look(**plain.get("look", {})),
             "columns": [Column(**column) for column in plain["columns"]],
             "spelling": Spelling(**plain["spelling"]),
         }

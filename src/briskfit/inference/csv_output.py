@@ -18,10 +18,9 @@ def write_predictions(model: Model, x: Any, file: BinaryIO) -> int:
     for chunk in model.chunks(x):
         chances = model.ensemble.probabilities(chunk.inputs)
         columns = [labels.take(chances.argmax(1)), *np.ascontiguousarray(chances.T)]
-        if chunk.files:
-            columns.insert(0, pyarrow.array([inert(path) for path in chunk.files]))
+        columns[:0] = [pyarrow.array(map(inert, cells)) for cells in chunk.beside.values()]
         if not rows and len(chances):
-            file.write(csv_line(["file"] * bool(chunk.files) + header).encode())
+            file.write(csv_line([*chunk.beside, *header]).encode())
         table = pyarrow.table(columns, names=[str(at) for at in range(len(columns))])
         arrow_csv.write_csv(table, file, arrow_csv.WriteOptions(include_header=False))
         rows += len(chances)

@@ -2,26 +2,19 @@
 
 import os
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from briskfit import progress
+from briskfit.data.incoming import Chunk, Reading, as_source
 from briskfit.data.labels import match_classes
-from briskfit.data.pictures import decode, idx
-from briskfit.data.pictures.folders import pictures_in
-from briskfit.data.schema import Label, Spelling
-from briskfit.errors import UserError, listing, not_found
+from briskfit.data.schema import Label
+from briskfit.errors import UserError, listing
 from briskfit.inference.ensemble import Ensemble
 from briskfit.scores import Score, breakdown
-
-_PICTURES_AT_ONCE = 2_048
-
-
-class Chunk(NamedTuple):
-    inputs: np.ndarray
-    files: list[Path] | None = None
 
 
 class Model:
@@ -30,16 +23,12 @@ class Model:
     `header`, `decimal` and `day_first` settle how to read a table that could be read two ways.
     """
 
-    def __init__(
-        self,
-        ensemble: Ensemble,
-        header: bool | None = None,
-        decimal: str | None = None,
-        day_first: bool | None = None,
-    ) -> None:
+    def __init__(self, ensemble: Ensemble, **reading: Any) -> None:
         self.ensemble = ensemble
         self.schema = ensemble.blueprint.schema
-        self._header, self._spelling = header, Spelling(decimal, day_first)
+        self._reading = Reading(**reading)
+        kind = "pictures" if self.schema.picture_shape else "tables"
+        self._incoming = import_module(f"briskfit.data.{kind}.incoming")  # pandas is slow to import
 
     def __repr__(self) -> str:
         return f"<briskfit model: {self.ensemble.blueprint.model.name}, {listing(self.classes, 5)}>"
@@ -60,17 +49,9 @@ class Model:
 
     def evaluate(self, data: Any) -> Score:
         """Scores on labelled data: a path, a DataFrame, or inputs and labels."""
-        source = _as_source(data)
-        if shape := self.schema.picture_shape:
-            from briskfit.data.pictures.assemble import read_for_scoring
-
-            inputs, spellings, notes = read_for_scoring(source, shape)
-        else:
-            from briskfit.data.tables.labelled import read_labelled
-
-            encoder = self._encoder()
-            inputs, spellings = read_labelled(encoder, source, self._header)
-            notes = encoder.notes()
+        found = self._incoming.examples(as_source(data), self.schema, self._reading)
+        inputs, spellings, notes = found.inputs, found.labels, found.notes
+        shape = self.schema.picture_shape
         classes = self.classes
         labels = match_classes(spellings, classes)
         unseen = classes[len(self.classes) :]
@@ -98,62 +79,4 @@ class Model:
 
     def chunks(self, x: Any) -> Iterator[Chunk]:
         """The input, encoded, in pieces that fit in memory."""
-        source = _as_source(x)
-        if shape := self.schema.picture_shape:
-            yield from _picture_chunks(source, shape)
-            return
-        from briskfit.data.tables.reader import read_chunks
-
-        encoder = self._encoder()
-        for table in read_chunks(source, encoder.hints(self._header)):
-            yield Chunk(encoder.encode(encoder.named(table), table.spelling))
-        for note in encoder.notes():
-            progress.note(note)
-
-    def _encoder(self) -> Any:
-        from briskfit.data.tables.encoding import Encoder
-
-        return Encoder(self.schema, self._spelling)
-
-
-def _as_source(x: Any) -> Any:
-    return Path(x).expanduser() if isinstance(x, str | os.PathLike) else x
-
-
-def _picture_chunks(source: Any, shape: tuple[int, int, int]) -> Iterator[Chunk]:
-    channels, size = shape[0], shape[1:]
-    if isinstance(source, Path) and source.is_file() and "idx3" in source.name:
-        source = idx.read_idx(source)
-    named = source if isinstance(source, list | tuple) else [source]
-    if not named or not all(isinstance(one, str | os.PathLike) for one in named):
-        # One picture is H×W or H×W×C: no picture is as narrow as a row of channels.
-        given: Any = () if isinstance(source, list | tuple) else np.shape(source)
-        is_grey = len(given) == 2 and given[1] != np.prod(shape)
-        is_colour = len(given) == 3 and given[2] <= 4 and given[1:] != size
-        array = decode.check_array(np.asarray(source)[None] if is_grey or is_colour else source)
-        for start in range(0, len(array), _PICTURES_AT_ONCE):
-            yield Chunk(decode.conform_array(array[start:][:_PICTURES_AT_ONCE], size, channels))
-        return
-
-    paths: list[Path] = []
-    for path in map(_as_source, named):
-        if not path.exists():
-            raise UserError(not_found(path))
-        paths += pictures_in(path) if path.is_dir() else [path]
-    unreadable = []
-    for start in range(0, len(paths), _PICTURES_AT_ONCE):
-        batch = paths[start : start + _PICTURES_AT_ONCE]
-        decoded = list(decode.for_each(lambda path: decode.decode(path, size, channels), batch))
-        good = [(path, one) for path, one in zip(batch, decoded, strict=True) if one is not None]
-        unreadable += [path for path, one in zip(batch, decoded, strict=True) if one is None]
-        if good:
-            yield Chunk(np.stack([one for _, one in good]), [path for path, _ in good])
-    # Files given one by one must each get their row; a folder's rows carry their names.
-    if len(unreadable) == len(paths) or set(unreadable) & set(map(_as_source, named)):
-        raise UserError(
-            f"This model takes pictures, and cannot read {listing(unreadable or named)}."
-        )
-    if unreadable:
-        progress.note(
-            f"Unreadable pictures left out ({len(unreadable):,}): {listing(unreadable, 20)}."
-        )
+        return self._incoming.chunks(as_source(x), self.schema, self._reading)

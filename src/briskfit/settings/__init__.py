@@ -38,7 +38,7 @@ class Stopping:
 class Settings:
     model: Component
     optimizer: Component
-    data: Data = Data()
+    data: Data = field(default_factory=Data)
     schedule: Schedule = Schedule()
     augmentation: Augmentation = Augmentation()
     stopping: Stopping = Stopping()
