@@ -32,6 +32,7 @@ class Dataset:
     origins: np.ndarray | None = None
     ignored: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    format: int = 2  # of the run that reads it, as in `Data`
 
     @property
     def training_part(self) -> np.ndarray:

@@ -3,12 +3,15 @@
 scikit-learn's splitters refuse a class with one row, and take minutes over a million groups.
 """
 
-import hashlib
 from typing import NamedTuple
 
 import numpy as np
 
-from briskfit.data.dataset import MIN_ROWS, Dataset
+from briskfit.data.copies import identical_rows as identical_rows
+from briskfit.data.copies import joined as joined
+from briskfit.data.dataset import Dataset
+from briskfit.data.format1 import set_test_aside as set_test_aside
+from briskfit.data.shuffling import shuffled as shuffled
 from briskfit.errors import UserError
 from briskfit.settings import Data
 
@@ -20,29 +23,6 @@ class Split(NamedTuple):
 
     train: np.ndarray
     val: np.ndarray
-
-
-def shuffled(count: int, *key: int) -> np.ndarray:
-    """A permutation that depends on `key` alone, in every version of NumPy."""
-    return np.random.PCG64([len(key), *key]).random_raw(count).argsort()
-
-
-def identical_rows(inputs: np.ndarray) -> np.ndarray:
-    """For each row, the number of its group of identical rows."""
-    seen: dict[bytes, int] = {}
-    rows = inputs.reshape(len(inputs), -1)
-    digests = (hashlib.sha1(row.tobytes(), usedforsecurity=False).digest() for row in rows)
-    return np.array([seen.setdefault(digest, len(seen)) for digest in digests])
-
-
-def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The finest groups that split no group of either kind."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    second = second + first.max() + 1
-    links = coo_array((np.ones(len(first)), (first, second)), shape=(second.max() + 1,) * 2)
-    return connected_components(links, directed=False)[1][first]
 
 
 def _lined_up(
@@ -94,48 +74,22 @@ def deal(labels: np.ndarray, groups: np.ndarray | None, folds: int, *key: int) -
     return fold_of[place]
 
 
-def set_test_aside(
-    inputs: np.ndarray,
-    labels: np.ndarray,
-    data: Data,
-    given: np.ndarray | None = None,
-    named_groups: np.ndarray | None = None,
-) -> tuple[np.ndarray, np.ndarray | None, list[str]]:
-    """The test rows of a user's data, the groups for all later splits, and notes on both."""
-    if given is not None and data.test_fraction is not None:
-        raise UserError(
-            f"data.test_fraction={data.test_fraction} cannot be used: this data comes with its "
-            "own test rows. Leave it out."
-        )
-    identical = identical_rows(inputs)
-    own = np.delete(identical, given if given is not None else [])
-    distinct = len(np.unique(own))
-    groups, notes = named_groups, []
-    if distinct < min(MIN_ROWS, len(own) / 2):
-        notes.append(
-            f"The rows take only {distinct} different values, too few to keep identical rows on "
-            "one side of a split. The scores hold for new rows with these same values."
-        )
-    else:
-        groups = identical if named_groups is None else joined(identical, named_groups)
-        if distinct < len(own):
-            notes.append(
-                f"Rows with the same inputs as an earlier row: {len(own) - distinct:,}. "
-                "They stay on its side of every split."
-            )
-
+def choose_test_rows(
+    labels: np.ndarray, groups: np.ndarray | None, data: Data, given: np.ndarray | None = None
+) -> np.ndarray:
+    """The test rows of a user's data: those `given` with it, or else drawn group by group."""
     if given is not None:
-        if twins := int(np.isin(identical[given], own).sum()):
-            notes.append(
-                f"{twins:,} of the {len(given):,} test rows that you supplied also occur among "
-                "the training rows, which flatters the test score."
+        if data.test_fraction is not None:
+            raise UserError(
+                f"data.test_fraction={data.test_fraction} cannot be used: this data comes with "
+                "its own test rows. Leave it out."
             )
-        return given, groups, notes
+        return given
     fraction = _DEFAULT_TEST_FRACTION if data.test_fraction is None else data.test_fraction
     test = np.flatnonzero(hold_out(labels, groups, fraction, data.split_seed))
     if fraction and not len(test):
         raise _nothing_to_spare("test")
-    return test, groups, notes
+    return test
 
 
 def member_splits(dataset: Dataset, data: Data, folds: int = 1, repeats: int = 1) -> list[Split]:
