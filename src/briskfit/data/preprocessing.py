@@ -12,5 +12,5 @@ Preprocessing = Pixels | Columns
 
 def make_preprocessing(schema: Schema, normalize: bool, bins: int = 0) -> Preprocessing:
     if schema.picture_shape:
-        return Pixels(schema.picture_shape, normalize)
+        return Pixels(schema.picture_shape, normalize, schema.look)
     return Columns(schema, normalize, bins)

@@ -12,7 +12,9 @@ from platformdirs import user_cache_path
 
 from briskfit.data.dataset import Dataset
 from briskfit.data.pictures.download import DownloadError, download
+from briskfit.data.pictures.ground import with_ground
 from briskfit.data.pictures.idx import FILES, check_pair, read_idx
+from briskfit.data.pictures.look import Look
 from briskfit.data.schema import Label, Schema
 from briskfit.errors import UserError
 
@@ -83,14 +85,17 @@ def load_official(name: str) -> Dataset:
     labels = np.concatenate([train_labels, test_labels]).astype(np.int64)
     if train.shape[1:] != test.shape[1:] or labels.max() >= len(official.classes):
         raise UserError(f"{paths[0].parent} holds another set. Read it with data=images.")
+    pixels = np.concatenate([train, test])[:, None]
+    look = with_ground(Look(), pixels, np.arange(len(train)))
     return Dataset(
         name,
-        Schema(list(official.classes), picture_shape=(1, train.shape[1], train.shape[2])),
-        np.concatenate([train, test])[:, None],
+        Schema(list(official.classes), picture_shape=pixels.shape[1:], look=look),
+        pixels,
         labels,
         test_rows=np.arange(len(train), len(labels)),
         default_val_fraction=5_000 / 60_000,
         content="".join(checksums),
+        origins=np.concatenate([np.arange(len(train)), np.arange(len(test))]) + 1,
         notes=notes,
     )
 

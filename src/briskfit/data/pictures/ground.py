@@ -1,0 +1,106 @@
+"""The plain dark or light ground of a set such as MNIST, and pictures that have the opposite one.
+
+`is_opposite` and `turned` use only what NumPy arrays and tensors share, so that the readers and an
+exported graph compute alike.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from briskfit.data.dataset import evenly
+from briskfit.data.pictures.look import Look
+
+_SAMPLE_PICTURES = 1_000
+_PLAIN = 16  # grey levels within which a ground counts as one
+_AT_ONCE = 8_192
+
+
+def with_ground(look: Look, pixels: np.ndarray, rows: np.ndarray) -> Look:
+    """`look`, with the ground that a sample of the training `rows` shares, if it does."""
+    sample = pixels[evenly(rows, _SAMPLE_PICTURES)]
+    rims = _rim(sample).mean(1)
+    ground = round(np.median(rims))
+    shares = (abs(rims - ground) <= _PLAIN).mean(1)
+    if 64 < ground < 192 or np.quantile(shares, 0.05) < 0.4 or shares.mean() < 0.7:
+        return look
+    grey = sample.mean(1, dtype=np.float32).reshape(len(sample), -1)
+    ink = np.quantile(grey.max(1), 0.02) if ground < 128 else np.quantile(grey.min(1), 0.98)
+    return replace(look, ground=ground, ink=round(ink))
+
+
+def opposite_rows(pixels: np.ndarray, look: Look) -> np.ndarray:
+    if look.ground is None:
+        return np.empty(0, np.int64)
+    blocks = np.array_split(pixels, len(pixels) // _AT_ONCE + 1)
+    is_suspect = np.concatenate([_is_clear(_rim(block).mean(1), look) for block in blocks])
+    suspects = np.flatnonzero(is_suspect)
+    return suspects[is_opposite(pixels[suspects].astype(np.float32), look)]
+
+
+def turn(pixels: np.ndarray, look: Look) -> int:
+    """Turn, in place, the pictures that have the opposite ground. Returns their number."""
+    rows = opposite_rows(pixels, look)
+    if len(rows):
+        pixels[rows] = turned(pixels[rows].astype(np.float32), look)
+    return len(rows)
+
+
+def note_on_turned(count: int, look: Look) -> list[str]:
+    ours, theirs = ("dark", "light") if (look.ground or 0) < 128 else ("light", "dark")
+    said = f"The training pictures have a {ours} ground. Inverted for having a {theirs} one"
+    return [f"{said}: {count:,}."] if count else []
+
+
+def is_opposite(x: Any, look: Look) -> Any:
+    """For each of the float pictures: is its ground far from ours, and its drawing nearer?"""
+    grey = _as_on_black(x, look).mean(1)
+    paper = _paper(grey)
+    inside = grey.reshape(-1, grey.shape[1] * grey.shape[2]) - paper[:, None]
+    darker, lighter = ((inside**2 * side).sum(1) for side in (inside < 0, inside > 0))
+    return _is_clear(_rim(x).mean(1), look) & (darker > 3 * lighter)
+
+
+def turned(x: Any, look: Look) -> Any:
+    """The float pictures inverted, with their paper at our ground and their ink as strong."""
+    assert look.ground is not None
+    assert look.ink is not None
+    ground, ink = _as_on_black(look.ground, look), _as_on_black(look.ink, look)
+    x = _as_on_black(x, look)
+    grey = x.mean(1)
+    # Paper in uneven light is as much darker than its level in places as it is lighter in others.
+    paper = _paper(grey)
+    unevenness = (_largest(grey) - paper) * (_largest(grey) < 255)
+    drawn = (paper - unevenness)[:, None, None, None] - x
+    strongest = _largest(drawn.mean(1))[:, None, None, None].clip(1, 255)
+    gain = ((ink - ground) / strongest).clip(1, 8)
+    return _as_on_black((ground + drawn * (drawn > 0) * gain).clip(0, 255).round(), look)
+
+
+def _as_on_black(x: Any, look: Look) -> Any:
+    return x if (look.ground or 0) < 128 else 255 - x
+
+
+def _rim(x: Any) -> Any:
+    """The outermost pixels, along the last axis."""
+    height, width = x.shape[-2:]
+    is_rim = np.ones((height, width), bool)
+    is_rim[1:-1, 1:-1] = False
+    return x.reshape(*x.shape[:-2], height * width)[..., np.flatnonzero(is_rim).tolist()]
+
+
+def _is_clear(rims: Any, look: Look) -> Any:
+    """Whether most of each rim is far from our ground."""
+    return (_as_on_black(rims, look) > 96).sum(1) > 0.6 * rims.shape[1]
+
+
+def _paper(grey: Any) -> Any:
+    """The level of a light ground: of the lighter part of the rim, as the drawing may cross it."""
+    rims = _rim(grey)
+    is_light = rims >= rims.mean(1)[:, None] - _PLAIN
+    return (rims * is_light).sum(1) / is_light.sum(1)
+
+
+def _largest(x: Any) -> Any:
+    return x.max((1, 2)) if isinstance(x, np.ndarray) else x.amax((1, 2))
