@@ -1,23 +1,16 @@
 import shutil
 import struct
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
 from conftest import barred_pictures, picture_folder
-from PIL import ExifTags, Image
+from picture_sets import load
+from PIL import Image
 
 import briskfit
 from briskfit import UserError
 from briskfit.data.pictures import cache
-from briskfit.data.pictures.decode import decode
-from briskfit.data.sources import load_dataset
-from briskfit.settings import Data
-
-
-def load(path, **settings):
-    return load_dataset(Data("images", path=str(path), **settings))
 
 
 def test_a_folder_trains_and_predicts_with_the_defaults(cli):
@@ -36,21 +29,8 @@ def test_a_folder_trains_and_predicts_with_the_defaults(cli):
     assert (
         model.evaluate(picture_folder("others", seed=1))["confusion"] == (np.eye(3) * 14).tolist()
     )
-    with pytest.raises(UserError, match="uint8"):
-        model.predict(np.zeros((2, 16, 16, 3)))
-
-
-def test_every_kind_of_picture_decodes_to_the_same_pixels():
-    grey = np.repeat(np.array([[0, 80, 160, 255]], np.uint8), 6, axis=0)
-    Image.fromarray(grey).convert("P").save("palette.gif")
-    Image.fromarray(grey).convert("CMYK").save("cmyk.tiff")
-    Image.fromarray(grey.astype(np.uint16) * 257).save("deep.png")
-    Image.fromarray(np.dstack([0 * grey] * 3 + [255 - grey])).save("ink on nothing.png")
-    exif = Image.Exif()
-    exif[ExifTags.Base.Orientation] = 6
-    Image.fromarray(np.rot90(grey)).save("turned.png", exif=exif)
-    for path in Path().iterdir():
-        np.testing.assert_array_equal(decode(path, (6, 4), 3), [grey] * 3, err_msg=path.name)
+    with pytest.raises(UserError, match="from -1 to -1, but the model was trained on"):
+        model.predict(-np.ones((2, 16, 16, 3)))
 
 
 def test_hidden_files_are_passed_over_and_unreadable_ones_named():

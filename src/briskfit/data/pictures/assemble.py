@@ -1,170 +1,177 @@
 """A user's pictures as a `Dataset`."""
 
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from briskfit.data.dataset import Dataset
-from briskfit.data.labels import check_task, make_classes
-from briskfit.data.pictures import cache, idx
-from briskfit.data.pictures.decode import Size, check_array, conform_array, for_each, upright_size
-from briskfit.data.pictures.folders import labelled_pictures
-from briskfit.data.schema import Schema
-from briskfit.data.splits import set_test_aside
+from briskfit.data import format1
+from briskfit.data.dataset import MIN_ROWS, Dataset
+from briskfit.data.labels import check_task, make_classes, match_classes
+from briskfit.data.pictures import ground
+from briskfit.data.pictures.copies import copy_groups
+from briskfit.data.pictures.finding import find_for_training
+from briskfit.data.pictures.found import Found
+from briskfit.data.pictures.look import Look
+from briskfit.data.pictures.reading import natural_form, read_pixels, without_unused_colour
+from briskfit.data.schema import Label, Schema
+from briskfit.data.splits import choose_test_rows
 from briskfit.errors import UserError, listing
 from briskfit.settings import Data
 
-_DEFAULT_SIDE = 64
-
-
-@dataclass
-class Labelled:
-    pixels: np.ndarray  # rows × channels × height × width
-    labels: np.ndarray  # as they were written
-    parts: np.ndarray  # "train", "val" or "test"
-    notes: list[str] = field(default_factory=list)
+_VAL_FRACTION, _MOST_VAL_ROWS = 0.15, 5_000
 
 
 def load_pictures(given: Any, data: Data) -> Dataset:
-    test_path = Path(data.test_path) if data.test_path else None
-    found = read_labelled(given, (data.size, data.size) if data.size else None, test_path)
-    pixels, parts = found.pixels, found.parts
-    test = np.flatnonzero(parts == "test")
-    if "train" not in parts:
-        raise UserError(f"{given} has no train folder. Point data.path to the folder of classes.")
-    if pixels.shape[1] == 3 and _are_grey(pixels, np.flatnonzero(parts != "test")):
-        pixels = _grey(pixels)
-
-    spellings, codes = np.unique(found.labels, return_inverse=True)
-    classes, labels, merged = make_classes(codes, spellings.tolist(), merge=True)
     name = given.name if isinstance(given, Path) else "pictures"
-    check_task(
-        name, int((parts != "test").sum()), [classes[i] for i in set(labels[parts != "test"])]
-    )
-    test, groups, on_splits = set_test_aside(pixels, labels, data, test if len(test) else None)
-    val = np.setdiff1d(np.flatnonzero(parts == "val"), test)
-    if len(val) and groups is not None:  # a training picture's twin must not validate
-        val = val[~np.isin(groups[val], groups[parts == "train"])]
+    found = find_for_training(given, data)
+    if data.format != 1:
+        found = _as_the_user_split(found, data)
+    natural = natural_form(found)
+    if data.format == 1:
+        natural = replace(natural, look=Look())
+    form = replace(natural, size=(data.size, data.size)) if data.size else natural
+    pixels, found = read_pixels(found, form, given)
+    pixels = without_unused_colour(pixels, np.flatnonzero(found.parts != "test"))
+    if data.format == 1:
+        return _as_in_format_1(name, pixels, found, data)
 
-    channels, height, width = pixels.shape[1:]
-    colour = "grey" if channels == 1 else "colour"
-    read = f"Read {len(labels):,} pictures of {len(classes)} classes, as {height}×{width} {colour}."
+    # Copies are looked for at one size, so that data.size does not change the split.
+    small = pixels if form == natural else read_pixels(found, natural, given)[0]
+    groups, found = _copies(small, found)
+    if groups is not None and (leaking := _copies_of_held_out(groups, found.parts)).any():
+        found = _without_leaks(found, leaking)
+        pixels, groups = pixels[~leaking], groups[~leaking]
+    classes, labels, on_labels = _classes(name, found)
+    test = choose_test_rows(labels, groups, data, _rows(found, "test"))
+    training = np.delete(np.arange(len(labels)), test)
+    look, on_ground = _ground(form.look, pixels, training)
     return Dataset(
         name,
-        Schema(classes, picture_shape=(channels, height, width)),
+        Schema(classes, picture_shape=pixels.shape[1:], look=look),
+        pixels,
+        labels,
+        test,
+        groups,
+        val_rows=_rows(found, "val"),
+        default_val_fraction=min(_VAL_FRACTION, _MOST_VAL_ROWS / len(training)),
+        origins=found.origins,
+        notes=[_summary(pixels, classes, look), *found.notes, *on_labels, *on_ground],
+    )
+
+
+def _rows(found: Found, part: str) -> np.ndarray | None:
+    return np.flatnonzero(found.parts == part) if part in found.parts else None
+
+
+def _as_the_user_split(found: Found, data: Data) -> Found:
+    """Pictures that the user held out stay out, and whole."""
+    if "val" not in found.parts:
+        return found
+    if "test" not in found.parts and data.test_fraction != 0:
+        note = "There is no test part, so the val part tests, and training pictures validate."
+        parts = np.where(found.parts == "val", "test", found.parts)
+        return replace(found, parts=parts, notes=[*found.notes, note])
+    if data.val_fraction:
+        raise UserError(
+            f"data.val_fraction={data.val_fraction} cannot be used: this data comes with its own "
+            "validation pictures. Leave it out, or set it to 0 to train on them too."
+        )
+    return found
+
+
+def _copies(pixels: np.ndarray, found: Found) -> tuple[np.ndarray | None, Found]:
+    groups = copy_groups(pixels)
+    own = groups[found.parts != "test"]
+    distinct, copies = len(np.unique(own)), len(groups) - len(np.unique(groups))
+    if distinct < min(MIN_ROWS, len(own) / 2):
+        note = (
+            f"There are only {distinct} different pictures, too few to keep copies on one side of "
+            "a split. The scores hold for these same pictures."
+        )
+        return None, replace(found, notes=[*found.notes, note])
+    note = f"Copies, resized or saved anew ones too: {copies:,}. No split parts them."
+    return groups, replace(found, notes=[*found.notes, note]) if copies else found
+
+
+def _copies_of_held_out(groups: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    """The rows that give away a picture of a later part."""
+    in_test, in_val = (np.isin(groups, groups[parts == part]) for part in ("test", "val"))
+    return (in_test & (parts != "test")) | (in_val & (parts == "train"))
+
+
+def _without_leaks(found: Found, leaking: np.ndarray) -> Found:
+    names = listing(found.origins[leaking], 5)
+    if leaking[found.parts == "train"].mean() > 0.9:
+        raise UserError(
+            f"Nearly all training pictures are among the held-out ones too: {names}. "
+            "Hold out other pictures, or let briskfit choose them."
+        )
+    return found.only(
+        ~leaking, f"Left out, as copies of held-out pictures ({leaking.sum():,}): {names}."
+    )
+
+
+def _classes(name: str, found: Found) -> tuple[list[Label], np.ndarray, list[str]]:
+    """The test part has no say in the classes."""
+    is_test = found.parts == "test"
+    if is_test.all():
+        raise UserError(f"{name} has no training picture that can be read. {' '.join(found.notes)}")
+    labels = np.empty(len(is_test), np.int64)
+    spellings, codes = np.unique(found.labels[~is_test], return_inverse=True)
+    classes, labels[~is_test], notes = make_classes(codes, spellings.tolist(), merge=True)
+    check_task(name, len(codes), classes)
+    extended = list(classes)
+    labels[is_test] = match_classes(found.labels[is_test].tolist(), extended)
+
+    trained = np.unique(labels[found.parts == "train"])
+    for part in ("val", "test"):
+        own = np.unique(labels[found.parts == part])
+        if len(own) and not np.isin(own, trained).any():
+            raise UserError(
+                f"None of the {part} part's classes ({listing(extended[at] for at in own)}) is "
+                f"among those of training ({listing(classes[at] for at in trained)}). "
+                "Name them alike."
+            )
+    if unseen := extended[len(classes) :]:
+        notes.append(f"A test class unseen in training counts as wrong: {listing(unseen)}.")
+    return classes, labels.clip(max=len(classes)), notes
+
+
+def _ground(look: Look, pixels: np.ndarray, training: np.ndarray) -> tuple[Look, list[str]]:
+    """Learn the ground, and turn the test pictures that have the other, as prediction would."""
+    grounded = ground.with_ground(look, pixels, training)
+    opposite = ground.opposite_rows(pixels, grounded)
+    if np.isin(opposite, training).any():
+        return look, []
+    count = ground.turn(pixels, grounded) if len(opposite) else 0
+    return grounded, ground.note_on_turned(count, grounded)
+
+
+def _summary(pixels: np.ndarray, classes: list[Label], look: Look) -> str:
+    rows, channels, height, width = pixels.shape
+    colour = "grey" if channels == 1 else "colour"
+    scale = "" if look.white is None else f", from {look.black:g} (black) to {look.white:g} (white)"
+    return f"Read {rows:,} pictures of {len(classes)} classes, as {height}×{width} {colour}{scale}."
+
+
+def _as_in_format_1(name: str, pixels: np.ndarray, found: Found, data: Data) -> Dataset:
+    spellings, codes = np.unique(found.labels, return_inverse=True)
+    classes, labels, _ = make_classes(codes, spellings.tolist(), merge=True)
+    test, groups, _ = format1.set_test_aside(pixels, labels, data, _rows(found, "test"))
+    val = np.setdiff1d(np.flatnonzero(found.parts == "val"), test)
+    if groups is not None:
+        val = val[~np.isin(groups[val], groups[found.parts == "train"])]
+    return Dataset(
+        name,
+        Schema(classes, picture_shape=pixels.shape[1:]),
         pixels,
         labels,
         test,
         groups,
         val_rows=val if len(val) else None,
-        default_val_fraction=min(0.15, 5_000 / len(labels)),
-        notes=[read, *found.notes, *merged, *on_splits],
+        default_val_fraction=min(_VAL_FRACTION, _MOST_VAL_ROWS / len(labels)),
+        origins=found.origins,
+        notes=[_summary(pixels, classes, Look()), *found.notes],
     )
-
-
-def read_labelled(given: Any, size: Size | None, test_path: Path | None = None) -> Labelled:
-    """Read a folder of classes, a folder of IDX files, or pictures and labels in memory."""
-    if not isinstance(given, Path):
-        if not isinstance(given, tuple | list) or len(given) != 2:
-            raise UserError("Give a folder of pictures, or a pair of pictures and their labels.")
-        pairs = {"train": given}
-    elif files := idx.find_pairs(given):
-        pairs = _read_pairs(files)
-    else:
-        return _read_folders(given, size, test_path)
-
-    arrays = {part: check_array(pictures) for part, (pictures, _) in pairs.items()}
-    labels = [np.asarray(labels).ravel() for _, labels in pairs.values()]
-    if [len(array) for array in arrays.values()] != [len(part) for part in labels]:
-        raise UserError(f"There are {len(pairs['train'][0])} pictures but {len(labels[0])} labels.")
-    first = next(iter(arrays.values()))
-    size = size or _fitting(first.shape[1:3])
-    if test_path:
-        raise UserError("data.test_path goes only with a folder for each class. Leave it out.")
-    pixels = [
-        conform_array(array, size, 1 if first.shape[3] < 3 else 3) for array in arrays.values()
-    ]
-    parts = np.repeat(list(pairs), [len(part) for part in labels])
-    found = Labelled(np.concatenate(pixels), np.concatenate(labels), parts)
-    known = np.array([label is not None and label == label for label in found.labels.tolist()])
-    if known.all():
-        return found
-    note = f"Pictures left out for having no label: {(~known).sum():,}."
-    return Labelled(
-        found.pixels[known], np.array(found.labels[known].tolist()), parts[known], [note]
-    )
-
-
-def _read_pairs(files: dict[str, tuple[Path, Path]]) -> dict[str, Any]:
-    pairs = {}
-    for part in sorted(files, reverse=True):
-        pictures, labels = map(idx.read_idx, files[part])
-        idx.check_pair(pictures, labels, files[part][0])
-        pairs[part if len(files) > 1 else "train"] = (pictures, labels)
-    return pairs
-
-
-def _read_folders(root: Path, size: Size | None, test_path: Path | None) -> Labelled:
-    found, notes = labelled_pictures(root)
-    if test_path:
-        if any(picture.part == "test" for picture in found):
-            raise UserError(f"data.test_path cannot be used: {root} has its own test folder.")
-        given = labelled_pictures(test_path)[0]
-        given = [picture for picture in given if picture.part == "test"] or given
-        found += [picture._replace(part="test") for picture in given]
-    if size is None:
-        training = [picture.path for picture in found if picture.part != "test"] or [found[0].path]
-        sizes = [
-            one for one in for_each(upright_size, training[:: len(training) // 200 + 1]) if one
-        ]
-        size = _fitting(np.median(sizes or [(1, 1)], axis=0))
-
-    pixels, unreadable = cache.decoded([picture.path for picture in found], size, root)
-    if unreadable:
-        names = listing((found[at].path for at in unreadable), 20)
-        if len(unreadable) == len(found):
-            raise UserError(
-                f"No picture in {root} could be read: {names}. Save them as JPEG or PNG."
-            )
-        notes.append(f"Unreadable pictures left out ({len(unreadable):,}): {names}.")
-    labels, parts = (np.delete([picture[at] for picture in found], unreadable) for at in (1, 2))
-    return Labelled(pixels, labels, parts, notes)
-
-
-def _fitting(typical: Any) -> Size:
-    """The pictures' own size, scaled down if need be to the default longer side."""
-    scale = min(1, _DEFAULT_SIDE / max(typical))
-    height, width = (max(4, round(side * scale)) for side in typical)
-    return height, width
-
-
-def _in_blocks(rows: np.ndarray) -> list[np.ndarray]:
-    return np.array_split(rows, len(rows) // 1024 + 1)
-
-
-def _are_grey(pixels: np.ndarray, rows: np.ndarray) -> bool:
-    return all((pixels[block] == pixels[block, :1]).all() for block in _in_blocks(rows))
-
-
-def _grey(pixels: np.ndarray) -> np.ndarray:
-    """With Pillow's weights, as prediction would treat a colour picture among the test rows."""
-    weights = np.array([19595, 38470, 7471], np.uint32)[:, None, None]
-    blocks = (
-        (block * weights).sum(1, keepdims=True) + 0x8000 >> 16 for block in _in_blocks(pixels)
-    )
-    return np.concatenate([block.astype(np.uint8) for block in blocks])
-
-
-def read_for_scoring(
-    given: Any, shape: tuple[int, int, int]
-) -> tuple[np.ndarray, list[Any], list[str]]:
-    """Pixels of a model's `shape`, labels and notes: of the test part, if there is one."""
-    found = read_labelled(given, shape[1:])
-    pixels, labels = found.pixels, found.labels
-    if (test := found.parts == "test").any():
-        pixels, labels = pixels[test], labels[test]
-    if pixels.shape[1] != shape[0]:
-        pixels = _grey(pixels) if shape[0] == 1 else pixels.repeat(3, axis=1)
-    return pixels, labels.tolist(), found.notes

@@ -1,124 +1,198 @@
-"""From picture files and arrays to bytes of one size."""
+"""From picture files to bytes of one size."""
 
 import os
+import struct
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
 
-from briskfit.errors import UserError
+from briskfit.data.pictures import depth
+from briskfit.data.pictures.look import Look
+from briskfit.errors import UserError, listing, missing_extra
 
 MAX_PIXELS = 120_000_000
-_BATCH = 64
 # Formats that Pillow decodes itself. Others, such as EPS, would start an outside program.
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF", "JPEG2000", "TGA", "ICO")
-_UNREADABLE = (OSError, SyntaxError, ValueError, EOFError)
+_FORMATS = (
+    *("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF", "HEIF", "JPEG2000", "TGA", "ICO"),
+)
+_HEIC = (".heic", ".heif", ".hif")
+_UNREADABLE = (OSError, SyntaxError, ValueError, EOFError, TypeError, struct.error)
+_SMALL_FILE_BYTES = 6_000
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+# Pillow keeps only the high bytes of 16-bit colour. Told the other byte order, it keeps the low.
+_OTHER_ORDER = {"16B": "16L", "16L": "16B", "16N": "16B" if sys.byteorder == "little" else "16L"}
 
 Size = tuple[int, int]  # height, width
 T = TypeVar("T")
 
 
+@dataclass(frozen=True)
+class Form:
+    """What pictures are made into."""
+
+    size: Size
+    channels: int = 3
+    look: Look = field(default_factory=Look)
+    is_new: bool = False  # new input for a trained model is refused if it is off the model's scale
+
+
 @cache
-def _formats() -> tuple[str, ...]:
+def formats() -> tuple[str, ...]:
     Image.init()
+    with suppress(ImportError):
+        from pillow_heif import register_heif_opener
+
+        register_heif_opener()
     return tuple(name for name in _FORMATS if name in Image.OPEN)
 
 
 @cache
 def suffixes() -> frozenset[str]:
-    """The endings of picture files, with those of formats that need converting first."""
-    known = {end for end, name in Image.registered_extensions().items() if name in _formats()}
-    return frozenset(known | {".heic", ".heif"})
+    readable = formats()
+    known = {end for end, name in Image.registered_extensions().items() if name in readable}
+    return frozenset(known | {*_HEIC})
 
 
-def _open(path: Path) -> Image.Image:
-    too_large = UserError(f"{path} is too large: the limit is {MAX_PIXELS:,} pixels a picture.")
-    try:
-        image = Image.open(path, formats=_formats())
-    except Image.DecompressionBombError as error:
-        raise too_large from error
-    if image.width * image.height > MAX_PIXELS:
+def name_unreadable(paths: Sequence[str]) -> str:
+    """The files' names, and the way to read them if there is one."""
+    lacks_heic = "HEIF" not in formats() and any(path.lower().endswith(_HEIC) for path in paths)
+    return f"{listing(paths, 20)}." + (f" {missing_extra('HEIC', 'heic')}" if lacks_heic else "")
+
+
+def _open(path: str) -> Image.Image:
+    with suppress(Image.DecompressionBombError):
+        image = Image.open(path, formats=formats())
+        if image.width * image.height <= MAX_PIXELS:
+            return image
         image.close()
-        raise too_large
-    return image
+    raise UserError(f"{path} is too large: the limit is {MAX_PIXELS:,} pixels a picture.")
 
 
-def upright_size(path: Path) -> Size:
+def _uprighting(image: Image.Image) -> Image.Transpose | None:
+    """`ImageOps.exif_transpose` would write all tags anew, and fail on any that is badly typed."""
+    if image.format == "TIFF":  # which Pillow turns itself
+        return None
+    try:
+        return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except _UNREADABLE:
+        return None
+
+
+def glance(path: str) -> tuple[Size, np.ndarray]:
+    """A picture's upright size, and some of its values unless they are bytes."""
     with _open(path) as image:
-        turned = image.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
-        return (image.width, image.height) if turned else (image.height, image.width)
+        values = _deep_values(image, path)
+        lies_on_its_side = _uprighting(image) in [_UPRIGHT[tag] for tag in (5, 6, 7, 8)]
+        size = image.size if lies_on_its_side else image.size[::-1]
+        return size, np.empty(0, np.uint8) if values is None else depth.few_of(values)
 
 
-def decode(path: Path, size: Size, channels: int) -> np.ndarray:
-    with _open(path) as image:
-        image.draft(None, (2 * max(size),) * 2)  # a JPEG can skip detail that resizing would drop
-        ImageOps.exif_transpose(image, in_place=True)
-        return _conform(image, size, channels)
+def decode(path: str, form: Form) -> np.ndarray:
+    """channels × height × width"""
+    with _open(path) as file:
+        file.draft(None, (2 * max(form.size),) * 2)  # a JPEG skips detail that resizing would drop
+        image = _in_bytes(file, path, form)
+        if file.info and (turn := _uprighting(file)) is not None:
+            image = image.transpose(turn)
+        return conform(image, form)
 
 
-def _conform(image: Image.Image, size: Size, channels: int) -> np.ndarray:
-    """channels × height × width, with transparency laid on white."""
-    if image.mode.startswith("I"):  # 16 bits, which `convert` would clip
-        image = Image.fromarray((np.asarray(image).clip(0, 65535) / 257).round().astype(np.uint8))
-    elif image.mode == "F":
-        values = np.nan_to_num(np.asarray(image))
-        scaled = values * 255 if values.max() <= 1 else values
-        image = Image.fromarray(scaled.clip(0, 255).round().astype(np.uint8))
+def _in_bytes(image: Image.Image, path: str, form: Form) -> Image.Image:
+    look = form.look
+    if look.white is None and not image.mode.startswith(("I", "F")):
+        image.load()
+        return image
+    values = _deep_values(image, path)
+    if values is None:
+        if image.mode not in ("L", "RGB") or depth.takes_bytes_as_they_are(look):
+            image.load()
+            return image
+        values = np.asarray(image)
+    if look.white is None and values.dtype.kind == "i":
+        values = values.clip(0, 65_535).astype(np.uint16)
+    if form.is_new and look.white is not None:
+        depth.check_on_scale(values[None], look, path)
+    return Image.fromarray(depth.as_bytes(values[None], look)[0])
+
+
+def _deep_values(image: Image.Image, path: str) -> np.ndarray | None:
+    """height × width [× 3], or None if the picture is of 8 bits."""
+    if image.mode.startswith(("I", "F")):
+        return np.asarray(image)
+    tiles: list[Any] = getattr(image, "tile", [])
+    if not tiles or image.format not in ("PNG", "TIFF"):
+        return None
+    options = tiles[0][3]
+    layout, _, bits = (options if isinstance(options, str) else options[0]).partition(";")
+    if bits not in _OTHER_ORDER or layout not in ("RGB", "RGBA", "RGBX"):
+        return None
+    swapped = f"{layout};{_OTHER_ORDER[bits]}"
+    swapped_options = swapped if isinstance(options, str) else (swapped, *options[1:])
+    low: Any
+    with _open(path) as low:
+        low.tile = [tile._replace(args=swapped_options) for tile in tiles]
+        return (np.asarray(image, np.uint16) << 8 | np.asarray(low))[..., :3]
+
+
+def conform(image: Image.Image, form: Form) -> np.ndarray:
+    """channels × height × width"""
     if image.has_transparency_data:
-        white = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(white, image.convert("RGBA"))
-    image = image.convert("L" if channels == 1 or image.mode == "L" else "RGB")
-    pixels = np.atleast_3d(np.asarray(image.resize(size[::-1], Image.Resampling.BILINEAR)))
-    return np.broadcast_to(pixels.transpose(2, 0, 1), (channels, *size))
+        image = _on_a_backdrop(image.convert("RGBA"))
+    mode = "L" if form.channels == 1 or image.mode == "L" else "RGB"
+    if image.mode != mode:
+        image = image.convert(mode)
+    if image.size != form.size[::-1]:
+        image = image.resize(form.size[::-1], Image.Resampling.BILINEAR)
+    pixels = np.frombuffer(image.tobytes(), np.uint8).reshape(*form.size, -1).transpose(2, 0, 1)
+    return pixels if len(pixels) == form.channels else pixels.repeat(3, axis=0)
 
 
-def for_each(read: Callable[[Path], T], paths: Sequence[Path]) -> Iterator[T | None]:
-    """`read` every file, in order, on all cores. An unreadable one gives None."""
+def _on_a_backdrop(image: Image.Image) -> Image.Image:
+    """White, unless the drawing is itself so white that it would vanish."""
+    on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+    if np.asarray(on_white).min() < 224 or not image.getbbox():
+        return on_white
+    return Image.alpha_composite(Image.new("RGBA", image.size, "black"), image)
 
-    def attempt(path: Path) -> T | None:
+
+def for_each(read: Callable[[str], T], paths: Sequence[str]) -> Iterator[T | None]:
+    """`read` every file, in order. An unreadable one gives None."""
+
+    def attempt(path: str) -> T | None:
         try:
             return read(path)
         except _UNREADABLE:
             return None
 
-    def batch(start: int) -> list[T | None]:
-        return [attempt(path) for path in paths[start : start + _BATCH]]
-
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="PIL")
-            for results in pool.map(batch, range(0, len(paths), _BATCH)):
-                yield from results
+            for start in range(0, len(paths), 256):
+                batch = paths[start : start + 256]
+                # A small file's time goes to Python, for which threads would only contend.
+                yield from (map if _are_small(batch[::64]) else pool.map)(attempt, batch)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def check_array(pictures: Any) -> np.ndarray:
-    """rows × height × width × channels"""
-    if isinstance(pictures, list | tuple) and len({np.shape(one) for one in pictures}) > 1:
-        raise UserError("Pictures in memory must have one size. Resize them, or give their files.")
-    array = np.asarray(pictures)
-    if array.ndim == 3:
-        array = array[..., None]
-    if array.ndim != 4 or array.shape[3] > 4 or array.dtype != np.uint8:
-        raise UserError(
-            "Pictures must be uint8 from 0 to 255, of shape N×H×W or N×H×W×C; got "
-            f"{array.dtype} of shape {np.shape(pictures)}."
-        )
-    return array
-
-
-def conform_array(array: np.ndarray, size: Size, channels: int) -> np.ndarray:
-    """A checked array as rows × channels × height × width, treated as picture files are."""
-    if array.shape[1:] == (*size, channels):
-        return array.transpose(0, 3, 1, 2).copy()
-    conformed = np.empty((len(array), channels, *size), np.uint8)
-    for row, pixels in enumerate(array[..., 0] if array.shape[3] == 1 else array):
-        conformed[row] = _conform(Image.fromarray(pixels), size, channels)
-    return conformed
+def _are_small(paths: Sequence[str]) -> bool:
+    with suppress(OSError):
+        return max(map(os.path.getsize, paths)) < _SMALL_FILE_BYTES
+    return False

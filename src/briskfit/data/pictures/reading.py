@@ -1,0 +1,71 @@
+"""From the pictures that were found to their pixels."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from briskfit.data.dataset import evenly
+from briskfit.data.pictures import cache, depth
+from briskfit.data.pictures.arrays import conform_stack
+from briskfit.data.pictures.decode import Form, Size, for_each, glance, name_unreadable
+from briskfit.data.pictures.found import Found
+from briskfit.errors import UserError
+
+_DEFAULT_SIDE = 64
+_SAMPLE_FILES = 200
+_SAMPLE_ROWS = 2_000
+
+
+def natural_form(found: Found) -> Form:
+    """The training pictures' own size, made small enough, and their scale."""
+    training = np.flatnonzero(found.parts != "test")
+    if found.are_files:
+        paths = found.pictures[training[:: len(training) // _SAMPLE_FILES + 1]].tolist()
+        seen = [one for one in for_each(glance, paths) if one]
+        size, channels = np.median([size for size, _ in seen] or [(1, 1)], axis=0), 3
+        sample = [values for _, values in seen]
+    else:
+        size, channels = np.array(found.pictures.shape[1:3]), found.pictures.shape[3]
+        rows = evenly(training, _SAMPLE_ROWS) if found.pictures.dtype != np.uint8 else training[:0]
+        sample = [depth.few_of(found.pictures[row]) for row in rows]
+    return Form(_fitting(size), 1 if channels < 3 else 3, depth.with_scale(found.look, sample))
+
+
+def _fitting(typical: np.ndarray) -> Size:
+    scale = min(1, _DEFAULT_SIDE / max(typical))
+    height, width = (max(4, round(side * scale)) for side in typical)
+    return height, width
+
+
+def read_pixels(found: Found, form: Form, source: Any) -> tuple[np.ndarray, Found]:
+    """rows × channels × height × width, and those of `found` that could be read."""
+    if not found.are_files:
+        return conform_stack(found.pictures, form), found
+    assert isinstance(source, Path)
+    pixels, unreadable = cache.decoded(found.pictures.tolist(), form, source)
+    if not unreadable:
+        return pixels, found
+    names = name_unreadable(found.pictures[unreadable].tolist())
+    if not len(pixels):
+        raise UserError(f"No picture in {source} could be read: {names}")
+    note = f"Unreadable pictures left out ({len(unreadable):,}): {names}"
+    return pixels, found.only(np.delete(np.arange(len(found.labels)), unreadable), note)
+
+
+def without_unused_colour(pixels: np.ndarray, training: np.ndarray) -> np.ndarray:
+    """One channel in place of three, if all the `training` rows are grey."""
+    if pixels.shape[1] == 1 or not all(
+        (pixels[block] == pixels[block, :1]).all() for block in _in_blocks(training)
+    ):
+        return pixels
+    # Pillow's weights, as prediction would treat a colour picture among the test rows.
+    weights = np.array([19595, 38470, 7471], np.uint32)[:, None, None]
+    blocks = (
+        (block * weights).sum(1, keepdims=True) + 0x8000 >> 16 for block in _in_blocks(pixels)
+    )
+    return np.concatenate([block.astype(np.uint8) for block in blocks])
+
+
+def _in_blocks(rows: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(rows, len(rows) // 1024 + 1)
