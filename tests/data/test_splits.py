@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from briskfit.data.splits import deal, hold_out, joined
+from briskfit.data.copies import joined
+from briskfit.data.stratify import deal, hold_out
 
 ROWS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 40)), min_size=10, max_size=120)
 SEEDS = st.integers(0, 1000)
@@ -35,3 +36,24 @@ def test_folds_are_even_overall_and_in_each_class(rows, folds, seed):
 
 def test_groups_of_two_kinds_are_joined():
     assert joined(np.array([0, 0, 1, 2, 3]), np.array([5, 6, 6, 7, 8])).tolist() == [0, 0, 0, 1, 2]
+
+
+@given(SEEDS, st.integers(2, 400))
+def test_a_large_group_does_not_bend_the_parts(seed, large):
+    groups = np.r_[np.zeros(large, int), np.arange(1, 601)]
+    labels = np.r_[np.zeros(large, int), np.arange(600) % 10 == 0]
+    held = hold_out(labels, groups, 0.2, seed)
+    assert np.abs(np.bincount(labels[held]) - 0.2 * np.bincount(labels)).max() <= 1
+
+
+@given(SEEDS)
+def test_groups_of_mixed_classes_keep_the_shares(seed):
+    random = np.random.default_rng(seed)
+    groups = np.repeat(np.arange(60), random.integers(5, 40, 60))
+    labels = (random.random(len(groups)) < random.beta(0.5, 3, 60)[groups]).astype(int)
+    share = np.bincount(labels) / 5
+    held = hold_out(labels, groups, 0.2, seed)
+    assert np.abs(np.bincount(labels[held]) - share).max() <= 4
+    fold_of = deal(labels, groups, 5, seed)
+    for fold in range(5):
+        assert np.abs(np.bincount(labels[fold_of == fold]) - share).max() <= 25

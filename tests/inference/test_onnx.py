@@ -42,3 +42,28 @@ def test_onnx_takes_raw_pixels(cli, job, shape):
         briskfit.load(run).predict_proba(pixels),
         atol=1e-4,
     )
+
+
+def test_onnx_reads_categories_as_predict_does():
+    pytest.importorskip("onnxscript")
+    random = np.random.default_rng(0)
+    jobs = [" Self-emp", " HS-grad", " New  York", "NA", "Ünï", "7", "?", ""]
+    frame = pd.DataFrame(
+        {"job": random.choice(jobs, 200), "pet": random.choice(["Yes", "No"], 200)}
+    )
+    frame["at"] = [f"{row % 24}:30" for row in range(200)]
+    model = briskfit.load(
+        briskfit.train("epochs=5", "folds=2", data=(frame, frame["job"].to_numpy() > "A"))
+    )
+    model.export("jobs.onnx")
+    typed = [
+        *jobs,
+        *("self-emp", "SELF-EMP   ", "hs-grad", "new york", " NEW   YORK ", "New York\t", "ÜNÏ"),
+        *("7.0", "null", "  ", "New York City", "NewYork", "unseen", "Self-emp."),
+    ]
+    rows = pd.DataFrame({"job": typed, "pet": [" YES", "false "] * 11, "at": "1:30"})
+    feed = {name: rows[name].to_numpy(object) for name in ("job", "pet")}
+    feed["at"] = np.full(len(rows), 5400, np.float32)
+    expected = model.predict_proba(rows)
+    np.testing.assert_allclose(session("jobs.onnx").run(None, feed)[0], expected, atol=1e-5)
+    np.testing.assert_allclose(expected[[8, 12, 14]], expected[[0, 2, 4]], atol=1e-6)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class Dataset:
     # int64 positions in schema.classes; one past the last for a test row of an unseen class.
     labels: np.ndarray
     test_rows: np.ndarray
-    # Rows with the same number here stay on one side of every split.
+    # Rows with the same number here are not independent, and stay on one side of a drawn split.
     groups: np.ndarray | None = None
     # Validation rows that came with the data; without them, they are drawn.
     val_rows: np.ndarray | None = None
@@ -32,6 +32,7 @@ class Dataset:
     origins: np.ndarray | None = None
     ignored: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    times: np.ndarray | None = None  # if given, later rows test and validate earlier ones
     format: int = 2  # of the run that reads it, as in `Data`
 
     @property
@@ -40,13 +41,18 @@ class Dataset:
         return np.delete(np.arange(len(self.labels)), self.test_rows)
 
     def digest(self) -> str:
-        """Changes when, and only when, the data would train or score differently."""
+        """Changes whenever the data, as it was understood, would train or score differently."""
+        if self.format == 1:
+            from briskfit.data import format1
+
+            return format1.digest(self)
         self.content = self.content or digest_of(self.inputs)
-        columns = [(c.name, c.kind, c.offset, c.levels) for c in self.schema.columns]
-        described = json.dumps([self.content, self.inputs.shape, self.schema.classes, columns])
-        parts = (self.labels, self.test_rows, self.groups, self.val_rows)
-        rows = [digest_of(part.astype("<i8")) for part in parts if part is not None]
-        return digest_of("".join([described, *rows]).encode())
+        # A picture's path says where its folder is, which is no part of the data.
+        numbered = None if self.schema.picture_shape else self.origins
+        parts = (self.labels, self.test_rows, self.groups, self.val_rows, self.times, numbered)
+        rows = [None if part is None else digest_of(part.astype("<f8")) for part in parts]
+        described = [self.content, self.inputs.shape, asdict(self.schema), rows]
+        return digest_of(json.dumps(described).encode())
 
 
 def digest_of(content: bytes | np.ndarray) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from briskfit.data.copies import identical_rows, joined
 from briskfit.data.dataset import MIN_ROWS, Dataset, digest_of
-from briskfit.data.shuffling import shuffled
+from briskfit.data.stratify import deal_singles, lined_up
 from briskfit.errors import UserError
 from briskfit.settings import Data
 
@@ -23,28 +23,13 @@ def digest(dataset: Dataset) -> str:
     return digest_of("".join([described, *rows]).encode())
 
 
-def _lined_up(
-    labels: np.ndarray, groups: np.ndarray | None, key: tuple[int, ...]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Groups class by class, shuffled within each: each row's place, and their sizes and labels."""
-    _, first, group_of, sizes = np.unique(
-        np.arange(len(labels)) if groups is None else groups,
-        return_index=True,
-        return_inverse=True,
-        return_counts=True,
-    )
-    order = shuffled(len(sizes), *key)
-    order = order[labels[first][order].argsort(kind="stable")]
-    return order.argsort()[group_of], sizes[order], labels[first][order]
-
-
 def hold_out(
     labels: np.ndarray, groups: np.ndarray | None, fraction: float, *key: int
 ) -> np.ndarray:
     """A mask of about `fraction` of each class. Every class keeps a group outside it."""
     if fraction == 0:
         return np.zeros(len(labels), bool)
-    place, sizes, classes = _lined_up(labels, groups, key)
+    place, sizes, classes = lined_up(labels, groups, key)
     totals = np.bincount(classes, sizes)
     before = sizes.cumsum() - sizes - (totals.cumsum() - totals)[classes]
     depth = (before + sizes / 2) / totals[classes]  # how far into its class a group lies
@@ -56,19 +41,14 @@ def hold_out(
 
 def deal(labels: np.ndarray, groups: np.ndarray | None, folds: int, *key: int) -> np.ndarray:
     """Each row's fold. Large groups are placed first, then single rows even the folds out."""
-    place, sizes, classes = _lined_up(labels, groups, key)
+    place, sizes, classes = lined_up(labels, groups, key)
     fold_of = np.empty(len(sizes), np.int64)
     load = np.zeros((classes.max() + 1, folds))  # rows of each class in each fold
     large = np.flatnonzero(sizes > 1)
     for group in large[(-sizes[large]).argsort(kind="stable")]:
         fold_of[group] = fold = np.lexsort((load.sum(0), load[classes[group]]))[0]
         load[classes[group], fold] += sizes[group]
-    for label in np.unique(classes):
-        singles = np.flatnonzero((classes == label) & (sizes == 1))
-        emptiest = load.sum(0).argsort(kind="stable")
-        heights = load[label, emptiest] + np.arange(len(singles))[:, None]  # turns × folds
-        fold_of[singles] = emptiest[heights.ravel().argsort(kind="stable")[: len(singles)] % folds]
-        load[label] += np.bincount(fold_of[singles], minlength=folds)
+    deal_singles(fold_of, load, sizes, classes)
     return fold_of[place]
 
 

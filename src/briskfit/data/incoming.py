@@ -10,11 +10,13 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Reading:
-    """What the user says of a table that could be read in two ways."""
+    """What the user says of a table that could be read in two ways, and wants back from it."""
 
     header: bool | None = None
     decimal: str | None = None
     day_first: bool | None = None
+    sheet: str | None = None
+    keep: tuple[str, ...] = ()  # columns that come back beside the predictions, as written
 
 
 @dataclass

@@ -13,6 +13,11 @@ from briskfit.data.schema import Label
 from briskfit.errors import UserError, listing
 
 _WHOLE = re.compile(r"(-?\d+)[.,](?!000$)0+")  # 1.0 is 1, but 1,000 may not be
+_TRUTH = {"false": "0", "true": "1"}
+BOOLEANS = {
+    **dict.fromkeys(("false", "no", "n", "f"), False),
+    **dict.fromkeys(("true", "yes", "y", "t"), True),
+}
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 
@@ -34,6 +39,17 @@ def folded(value: Any) -> str:
     lower = text.lower()
     is_word = len(text) > 2 or lower == "no"
     return lower if is_word and text in (text.upper(), text.title(), text.capitalize()) else text
+
+
+def _class_key(label: Any) -> str:
+    """As `folded`; and True is 1."""
+    key = folded(label)
+    return _TRUTH.get(key, key)
+
+
+def _meaning(label: Any) -> float | None:
+    """What is left of a label that went through another program: 01 and yes are both 1."""
+    return BOOLEANS.get(folded(label).lower(), as_number(label))
 
 
 def as_number(label: Any) -> float | None:
@@ -62,9 +78,8 @@ def make_classes(
     families: dict[Any, Counter[Label]] = {}
     for spelling, count in zip(spellings, counts, strict=True):
         if count:
-            families.setdefault(folded(spelling) if merge else spelling, Counter())[spelling] += (
-                count
-            )
+            key = _class_key(spelling) if merge else spelling
+            families.setdefault(key, Counter())[spelling] += count
     name_of = {one: family.most_common(1)[0][0] for family in families.values() for one in family}
     classes = in_order(list(set(name_of.values())))
     position = {name: at for at, name in enumerate(classes)}
@@ -97,12 +112,33 @@ def check_task(what: str, rows: int, classes: Sequence[Label], advice: str = "")
 def match_classes(spellings: Sequence[Any], classes: list[Label]) -> np.ndarray:
     """The class of each spelling. One that the model does not have is appended to `classes`."""
     exact = {as_text(name): at for at, name in enumerate(classes)}
-    loose = {folded(name): at for at, name in enumerate(classes)}
-    found = {}
-    for spelling in dict.fromkeys(spellings):
-        at = exact.get(as_text(spelling), loose.get(folded(spelling)))
-        if at is None:
-            at = loose[folded(spelling)] = len(classes)
-            classes.append(spelling)
-        found[spelling] = at
+    loose = {_class_key(name): at for at, name in enumerate(classes)}
+    found = {
+        spelling: exact.get(as_text(spelling), loose.get(_class_key(spelling)))
+        for spelling in dict.fromkeys(spellings)
+    }
+    # A class that these labels never spell may be there under another name.
+    taken = set(found.values())
+    absent = {at: _meaning(name) for at, name in enumerate(classes) if at not in taken}
+    for spelling in [spelling for spelling, at in found.items() if at is None]:
+        key, meaning = _class_key(spelling), _meaning(spelling)
+        if key not in loose:
+            alike = [at for at, one in absent.items() if meaning is not None and one == meaning]
+            if len(alike) == 1:
+                loose[key] = alike[0]
+                del absent[alike[0]]
+            else:
+                loose[key] = len(classes)
+                classes.append(spelling)
+        found[spelling] = loose[key]
     return np.array([found[spelling] for spelling in spellings], np.int64)
+
+
+def check_shared(training: np.ndarray, test: np.ndarray, classes: Sequence[Label]) -> None:
+    """Refuse a test part that no model of these training labels could get right."""
+    if len(test) and not np.isin(test, training).any():
+        tested, trained = ([classes[at] for at in np.unique(part)] for part in (test, training))
+        raise UserError(
+            f"The test rows share no class with the training rows: they have {listing(tested)}, "
+            f"and the training rows have {listing(trained)}. Spell the labels alike in both."
+        )

@@ -1,12 +1,13 @@
 """What a model needs to know about its input and its classes. It is stored in the model file."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from briskfit.data.pictures.look import Look
 
 Label = str | int | float | bool
-Kind = Literal["number", "date", "category", "boolean"]
+Kind = Literal["number", "date", "time", "category", "boolean"]
 
 
 @dataclass
@@ -22,10 +23,22 @@ class Column:
     blanks: list[str] = field(default_factory=list)
     # Categories and booleans: the spellings of each level. A level is encoded as its position.
     levels: list[list[str]] = field(default_factory=list)
+    # Numbers: their decimal mark, their unit, and their least and greatest size other than zero.
+    decimal: str | None = None
+    unit: str = ""
+    span: list[float] | None = None
+    # Dates: their order, and the first of the hundred years that two digits stand for.
+    day_first: bool | None = None
+    century: int | None = None
 
     @property
     def is_numeric(self) -> bool:
-        return self.kind in ("number", "date")
+        return self.kind in ("number", "date", "time")
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        """The level of each spelling."""
+        return {spelling: at for at, level in enumerate(self.levels) for spelling in level}
 
 
 @dataclass
@@ -47,6 +60,10 @@ class Schema:
     target: str | None = None
     layout: list[str] = field(default_factory=list)
     spelling: Spelling = field(default_factory=Spelling)
+    # Tables: the columns that say what a row belongs to, and the lines below the header's first.
+    groups: list[str] = field(default_factory=list)
+    subheads: list[list[str]] = field(default_factory=list)
+    format: int = 2  # whose rules read and scale a table
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Schema":
@@ -55,5 +72,6 @@ class Schema:
             "look": Look(**plain.get("look", {})),
             "columns": [Column(**column) for column in plain["columns"]],
             "spelling": Spelling(**plain["spelling"]),
+            "format": plain.get("format", 1),
         }
         return cls(**plain | parts)

@@ -1,12 +1,10 @@
-"""Stratified splits that keep groups of rows together.
-
-scikit-learn's splitters refuse a class with one row, and take minutes over a million groups.
-"""
+"""Which rows test, and which train and validate each member."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from briskfit.data import format1, stratify
 from briskfit.data.copies import identical_rows as identical_rows
 from briskfit.data.copies import joined as joined
 from briskfit.data.dataset import Dataset
@@ -25,68 +23,26 @@ class Split(NamedTuple):
     val: np.ndarray
 
 
-def _lined_up(
-    labels: np.ndarray, groups: np.ndarray | None, key: tuple[int, ...]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Groups class by class, shuffled within each: each row's place, and their sizes and labels."""
-    _, first, group_of, sizes = np.unique(
-        np.arange(len(labels)) if groups is None else groups,
-        return_index=True,
-        return_inverse=True,
-        return_counts=True,
-    )
-    order = shuffled(len(sizes), *key)
-    order = order[labels[first][order].argsort(kind="stable")]
-    return order.argsort()[group_of], sizes[order], labels[first][order]
-
-
-def hold_out(
-    labels: np.ndarray, groups: np.ndarray | None, fraction: float, *key: int
-) -> np.ndarray:
-    """A mask of about `fraction` of each class. Every class keeps a group outside it."""
-    if fraction == 0:
-        return np.zeros(len(labels), bool)
-    place, sizes, classes = _lined_up(labels, groups, key)
-    totals = np.bincount(classes, sizes)
-    before = sizes.cumsum() - sizes - (totals.cumsum() - totals)[classes]
-    depth = (before + sizes / 2) / totals[classes]  # how far into its class a group lies
-    spare = np.flatnonzero(classes[:-1] == classes[1:])
-    spare = spare[depth[spare].argsort(kind="stable")]
-    count = max(1, int((sizes[spare].cumsum() - sizes[spare] / 2 <= fraction * len(labels)).sum()))
-    return np.isin(place, spare[:count])
-
-
-def deal(labels: np.ndarray, groups: np.ndarray | None, folds: int, *key: int) -> np.ndarray:
-    """Each row's fold. Large groups are placed first, then single rows even the folds out."""
-    place, sizes, classes = _lined_up(labels, groups, key)
-    fold_of = np.empty(len(sizes), np.int64)
-    load = np.zeros((classes.max() + 1, folds))  # rows of each class in each fold
-    large = np.flatnonzero(sizes > 1)
-    for group in large[(-sizes[large]).argsort(kind="stable")]:
-        fold_of[group] = fold = np.lexsort((load.sum(0), load[classes[group]]))[0]
-        load[classes[group], fold] += sizes[group]
-    for label in np.unique(classes):
-        singles = np.flatnonzero((classes == label) & (sizes == 1))
-        emptiest = load.sum(0).argsort(kind="stable")
-        heights = load[label, emptiest] + np.arange(len(singles))[:, None]  # turns × folds
-        fold_of[singles] = emptiest[heights.ravel().argsort(kind="stable")[: len(singles)] % folds]
-        load[label] += np.bincount(fold_of[singles], minlength=folds)
-    return fold_of[place]
-
-
 def choose_test_rows(
-    labels: np.ndarray, groups: np.ndarray | None, data: Data, given: np.ndarray | None = None
+    labels: np.ndarray,
+    groups: np.ndarray | None,
+    data: Data,
+    given: np.ndarray | None = None,
+    times: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The test rows of a user's data: those `given` with it, or else drawn group by group."""
+    """The test rows of a user's data: those `given` with it, the latest, or drawn by group."""
+    if given is not None and data.test_fraction is not None:
+        raise UserError(
+            f"data.test_fraction={data.test_fraction} cannot be used: this data comes with its "
+            "own test rows. Leave it out."
+        )
     if given is not None:
-        if data.test_fraction is not None:
-            raise UserError(
-                f"data.test_fraction={data.test_fraction} cannot be used: this data comes with "
-                "its own test rows. Leave it out."
-            )
         return given
     fraction = _DEFAULT_TEST_FRACTION if data.test_fraction is None else data.test_fraction
-    test = np.flatnonzero(hold_out(labels, groups, fraction, data.split_seed))
+    if times is None:
+        test = np.flatnonzero(stratify.hold_out(labels, groups, fraction, data.split_seed))
+    else:
+        test = _latest(times, fraction, "test")
     if fraction and not len(test):
         raise _nothing_to_spare("test")
     return test
@@ -95,28 +51,67 @@ def choose_test_rows(
 def member_splits(dataset: Dataset, data: Data, folds: int = 1, repeats: int = 1) -> list[Split]:
     """Training and validation rows for each member, repeat by repeat."""
     rows = dataset.training_part
+    fraction = dataset.default_val_fraction if data.val_fraction is None else data.val_fraction
+    if dataset.val_rows is not None and folds > 1 and data.format > 1:
+        raise UserError(
+            f"folds={folds} cannot be used: this data comes with its own validation rows. To fold "
+            "the training rows alone, give their folder as data.path and the test folder as "
+            "data.test_path."
+        )
+    if dataset.times is not None:
+        return _in_time(rows, dataset.times[rows], fraction, folds) * repeats
+    rules = format1 if data.format == 1 else stratify
     labels = dataset.labels[rows]
     groups = None if dataset.groups is None else dataset.groups[rows]
     masks: list[np.ndarray] = []
     for repeat in range(repeats):
         key = (data.split_seed, repeat)
         if folds > 1:
-            fold_of = deal(labels, groups, folds, *key)
+            fold_of = rules.deal(labels, groups, folds, *key)
             masks += [fold_of == fold for fold in range(folds)]
             if len(np.unique(fold_of)) < folds:
-                raise UserError(
-                    f"folds={folds}: the training part has too few separate rows or groups. "
-                    f"Use folds={len(np.unique(fold_of))} or fewer."
-                )
+                raise _too_many_folds(folds, len(np.unique(fold_of)))
         elif dataset.val_rows is not None and data.val_fraction is None:
             masks.append(np.isin(rows, dataset.val_rows))
         else:
-            default = dataset.default_val_fraction
-            fraction = default if data.val_fraction is None else data.val_fraction
-            masks.append(hold_out(labels, groups, fraction, *key))
+            masks.append(rules.hold_out(labels, groups, fraction, *key))
             if fraction and not masks[-1].any():
                 raise _nothing_to_spare("val")
     return [Split(rows[~mask], rows[mask]) for mask in masks]
+
+
+def _latest(times: np.ndarray, fraction: float, part: str) -> np.ndarray:
+    """The latest rows, as near to `fraction` as can be without parting rows of one time."""
+    if fraction == 0:
+        return np.empty(0, np.int64)
+    moments, counts = np.unique(times, return_counts=True)
+    if len(moments) < 2:
+        raise UserError(
+            f"No {part} rows can be held out: data.time leaves no earlier rows to train on. "
+            f"Choose a finer column, or set data.{part}_fraction=0."
+        )
+    later = len(times) - counts.cumsum()[:-1]
+    return np.flatnonzero(times > moments[np.abs(later - fraction * len(times)).argmin()])
+
+
+def _in_time(rows: np.ndarray, times: np.ndarray, fraction: float, folds: int) -> list[Split]:
+    """Each fold validates on a stretch of the latest rows, and trains on all that came before."""
+    window = _latest(times, fraction, "val")
+    if not len(window):
+        return [Split(rows, rows[window])]
+    if len(window) < folds:
+        if len(rows) < 2 * folds or np.sort(times)[-folds] == times.min():
+            raise _too_many_folds(folds, len(window))
+        window = np.flatnonzero(times >= np.sort(times)[-folds])
+    stretches = np.array_split(window[times[window].argsort(kind="stable")], folds)
+    return [Split(rows[times < times[one[0]]], rows[np.sort(one)]) for one in stretches]
+
+
+def _too_many_folds(folds: int, most: int) -> UserError:
+    return UserError(
+        f"folds={folds}: the training part has too few separate rows or groups. "
+        f"Use folds={most} or fewer."
+    )
 
 
 def _nothing_to_spare(part: str) -> UserError:

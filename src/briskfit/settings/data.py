@@ -15,11 +15,15 @@ class Data:
     test_path: str | None = None
     target: str | None = None
     group: str | None = None
+    time: str | None = None
+    sheet: str | None = None
+    kinds: dict[str, Literal["number", "category", "date", "time"]] | None = None
     ignore: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     header: bool | None = None
     decimal: Literal["point", "comma"] | None = None
     day_first: bool | None = None
+    century: Annotated[int, Range(1000, 2900)] | None = None
     size: Annotated[int, Range(4, 513)] | None = None
     val_fraction: Fraction | None = None
     test_fraction: Fraction | None = None
@@ -32,15 +36,16 @@ class Data:
 
 # Keys whose values are paths, or are taken as typed whatever Hydra's grammar makes of them.
 PATHS = ("path", "test_path", "labels")
-AS_TYPED = (*PATHS, "target", "group")
+AS_TYPED = (*PATHS, "target", "group", "time", "sheet")
 LISTS = ("ignore", "keep")
 # The keys that each source takes.
 _ALL = {"source", "val_fraction", "split_seed", "format"}
 _FILES = _ALL | {"path", "test_path", "test_fraction"}
+_COLUMNS = {"target", "group", "time", "kinds", "ignore", "keep"}
 APPLIES: dict[str, set[str]] = {
     "iris": _ALL | {"test_fraction"},
     "mnist": _ALL,
     "fashion_mnist": _ALL,
     "images": _FILES | {"size", "labels", "level", "target"},
-    "table": _FILES | {"target", "group", "ignore", "keep", "header", "decimal", "day_first"},
+    "table": _FILES | _COLUMNS | {"sheet", "header", "decimal", "day_first", "century"},
 }

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 import briskfit
 from briskfit import UserError
-from briskfit.data.schema import Spelling
+from briskfit.data.schema import Column
 from briskfit.data.sources import load_dataset
 from briskfit.data.splits import member_splits
-from briskfit.data.tables import cells, columns, reader
+from briskfit.data.tables import columns, numbers, reader
 from briskfit.data.tables.reader import read_table
 from briskfit.data.tables.table import Hints
 from briskfit.settings import Data
@@ -218,7 +218,7 @@ def test_delimited_round_trip(records, separator):
 @given(st.integers(-(10**11), 10**11), st.sampled_from([",.", ".,", " ,", "'."]))
 def test_numbers_in_any_style(cents, marks):
     cell = f"{cents / 100:,.2f}".translate(str.maketrans(",.", marks))
-    assert cells.to_numbers([cell], [cells.readings(cell)], Spelling(), "x")[0] == cents / 100
+    assert numbers.to_numbers([cell], Column("x", "number"))[0] == cents / 100
 
 
 @given(st.binary(max_size=60) | st.text("a1,;\"\n .'@", max_size=80).map(str.encode))

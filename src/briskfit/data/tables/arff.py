@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from briskfit.data.schema import Spelling
-from briskfit.data.tables.table import Hints, Table, unique_names
+from briskfit.data.tables.dates import with_offset
+from briskfit.data.tables.names import unique_names
+from briskfit.data.tables.table import Hints, Table
 from briskfit.errors import UserError, listing
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*" """.strip()
@@ -25,7 +27,8 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _JAVA_DATE = {
     **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d"},
     **{"d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "ss": "%S"},
-    **{"SSS": "%f", "a": "%p", "EEEE": "%A", "EEE": "%a", "XXX": "%z", "X": "%z", "Z": "%z"},
+    **{"SSS": "%f", "a": "%p", "EEEE": "%A", "EEE": "%a", "E": "%a", "S": "%f"},
+    **{letter * length: "%z" for letter in "XZz" for length in (1, 2, 3, 4)},
 }
 
 
@@ -162,6 +165,8 @@ def _column(
         column = pd.Categorical.from_codes(codes, attribute.levels)
         wanted = f"one of {listing(attribute.levels)}"
     elif attribute.kind == "date":
+        if "%z" in attribute.date_format:
+            text = text.map(with_offset, na_action="ignore")
         column = pd.to_datetime(text, format=attribute.date_format, utc=True, errors="coerce")
         wanted = f"a date like {attribute.date_format}"
     else:

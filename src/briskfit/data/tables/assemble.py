@@ -1,22 +1,26 @@
 """A user's table as a `Dataset`."""
 
-import csv
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from briskfit.data.copies import copied_rows, row_hashes
 from briskfit.data.dataset import Dataset
-from briskfit.data.labels import check_task, make_classes, match_classes
-from briskfit.data.schema import Schema, Spelling
-from briskfit.data.splits import set_test_aside, shuffled
-from briskfit.data.tables import columns
+from briskfit.data.format1 import set_test_aside
+from briskfit.data.incoming import Reading
+from briskfit.data.labels import check_shared, check_task, make_classes, match_classes
+from briskfit.data.schema import Schema
+from briskfit.data.splits import choose_test_rows
+from briskfit.data.tables import columns, format1, grouping
+from briskfit.data.tables.choice import Choice, choose_columns, entries
 from briskfit.data.tables.encoding import Encoder, encode_levels, encode_numbers
-from briskfit.data.tables.labelled import labelled_rows, read_labelled, read_labels, with_labels
+from briskfit.data.tables.giveaways import giveaways
+from briskfit.data.tables.labelled import labelled_rows, read_labelled, with_labels
+from briskfit.data.tables.names import require_column
 from briskfit.data.tables.reader import read_table
-from briskfit.data.tables.table import Hints, Table, find_column, require_column
+from briskfit.data.tables.table import Hints, Table
 from briskfit.errors import UserError, listing
 from briskfit.settings import Data
 
@@ -25,42 +29,48 @@ def load_table(source: Any, data: Data) -> Dataset:
     """`source` is a path, a DataFrame, or a pair of inputs and labels."""
     table, target = _read(source, data)
     name = source.name if isinstance(source, Path) else "table"
-    layout = list(table.frame.columns)
     notes = [f"Read {name} as {table.how}: {len(table.frame):,} rows, target {target}."]
+    notes += table.notes
     frame, codes, spellings = labelled_rows(table.frame, target, isinstance(source, Path), notes)
     declared = isinstance(frame[target].dtype, pd.CategoricalDtype)
     classes, labels, merged = make_classes(codes, spellings, merge=not declared)
     check_task(f"The target {target} of {name}", len(labels), classes, "Is data.target right?")
+    notes += merged
 
-    spelling = table.spelling
-    spelling.day_first = data.day_first
-    group = require_column("data.group", data.group, layout) if data.group else None
-    parsed, ignored = _choose_columns(frame, target, group, data, spelling)
-    schema = Schema(classes, target=target, layout=layout, spelling=spelling)
+    table.spelling.day_first = data.day_first
+    choice = choose_columns(frame, target, labels, data, table.spelling)
+    schema = Schema(classes, target=target, layout=list(frame.columns), spelling=table.spelling)
+    schema.groups, schema.subheads, schema.format = choice.groups, table.subheads, data.format
 
     # The test rows are set aside first, so that they have no say in the encoding.
-    rows = len(labels)
-    groups = _group_numbers(frame[group]) if group else None
+    groups, times, test = _split(frame, labels, choice, data, notes)
+    inputs = _encode(schema, choice, np.delete(np.arange(len(labels)), test), notes)
+    dataset = Dataset(name, schema, inputs, labels, test, groups, times=times, format=data.format)
+    dataset.origins, dataset.ignored, dataset.notes = (
+        frame.index.to_numpy() + 1,
+        choice.ignored,
+        notes,
+    )
     if data.test_path:
-        inputs = _encode(schema, parsed, np.arange(rows), notes)
-        extra, extra_labels = _read_test(schema, data, notes)
-        inputs, labels = np.concatenate([inputs, extra]), np.concatenate([labels, extra_labels])
-        if groups is not None:
-            groups = np.concatenate([groups, groups.max() + 1 + np.arange(len(extra))])
-        given = np.arange(rows, len(labels))
-        test, groups, on_splits = set_test_aside(inputs, labels, data, given, groups)
+        _add_test_file(dataset, frame, choice, data)
     else:
-        test, groups, on_splits = set_test_aside(_comparable(parsed), labels, data, None, groups)
-        inputs = _encode(schema, parsed, np.delete(np.arange(rows), test), notes)
-
-    dataset = Dataset(name, schema, inputs, labels, test, groups, ignored=ignored)
-    dataset.notes = notes + merged + on_splits + _giveaways(dataset)
+        check_shared(labels[dataset.training_part], labels[test], classes)
+    notes += giveaways(dataset)
     return dataset
 
 
 def _read(source: Any, data: Data) -> tuple[Table, str]:
-    typed = [name for name in (data.target, data.group) if name]
-    hints = Hints(data.header, data.decimal, typed, as_text=[data.target or "-1", *typed])
+    kinds = data.kinds or {}
+    group = None if str(data.group).lower() == "none" else data.group
+    typed = [name for name in (data.target, group) if name]
+    hints = Hints(
+        data.header,
+        data.decimal,
+        expected=[*typed, *kinds, *filter(None, [data.time])],
+        as_text=[data.target or "-1", *typed, *(name for name in kinds if kinds[name] != "number")],
+        sheet=data.sheet,
+        unused=[*data.ignore, *entries(data.ignore, ())],
+    )
     if isinstance(source, tuple | list) and len(source) == 2:
         table = read_table(source[0], hints)
         target = data.target or getattr(source[1], "name", None) or "label"
@@ -72,101 +82,89 @@ def _read(source: Any, data: Data) -> tuple[Table, str]:
     return table, require_column("data.target", data.target or "-1", list(table.frame.columns))
 
 
-def _listed(setting: str, typed: Sequence[str], names: list[str]) -> set[str]:
-    """Each entry is one column's name or else, as in [age,sex], a list of them."""
-    found = set()
-    for entry in typed:
-        parts = [entry]
-        if find_column(entry, names) is None:
-            inner = entry[1:-1] if entry.startswith("[") and entry.endswith("]") else entry
-            quote = "'" if inner.lstrip().startswith("'") or ",'" in inner.replace(" ", "") else '"'
-            parts = next(csv.reader([inner], quotechar=quote, skipinitialspace=True), [])
-        found |= {require_column(setting, part, names) for part in parts}
-    return found
+def _split(
+    frame: pd.DataFrame, labels: np.ndarray, choice: Choice, data: Data, notes: list[str]
+) -> tuple[np.ndarray | None, np.ndarray | None, np.ndarray]:
+    """Each row's group, its time if that decides the splits, and the test rows among them."""
+    rows = np.arange(len(labels))
+    given = rows[:0] if data.test_path else None
+    named = grouping.group_numbers((frame[name] for name in choice.groups), rows)
+    if data.format == 1:
+        hashes = row_hashes(format1.with_one_gap(one).comparable() for one in choice.used.values())
+        test, old, _ = set_test_aside(hashes, labels, data, given, named if choice.groups else None)
+        return old, None, test
+
+    copies = copied_rows([one.comparable() for one in choice.used.values()], labels)
+    groups = grouping.group_numbers((frame[name] for name in choice.groups), copies)
+    times = None
+    if choice.time:
+        times = grouping.times_of(choice.time, named if choice.groups_are_stated else None, notes)
+    else:
+        if choice.groups and not choice.groups_are_stated:
+            notes.append(
+                f"Split by {listing(choice.groups)}, whose values repeat: each of the "
+                f"{named.max() + 1:,} groups stays on one side. data.group=none turns that off."
+            )
+        if copied := len(rows) - copies.max() - 1:
+            notes.append(
+                f"Rows that are copies of an earlier row: {copied:,}. They stay on its side of "
+                "every split."
+            )
+    return groups, times, choose_test_rows(labels, groups, data, given, times)
 
 
-def _choose_columns(
-    frame: pd.DataFrame, target: str, group: str | None, data: Data, spelling: Spelling
-) -> tuple[dict[str, columns.Parsed], dict[str, str]]:
-    names = list(frame.columns)
-    ignore, keep = (
-        _listed("data.ignore", data.ignore, names),
-        _listed("data.keep", data.keep, names),
-    )
-    if both := (ignore | {target}) & keep or ignore & {target}:
-        raise UserError(
-            f"Column {listing(both)} can be only one of data.target, data.ignore and data.keep."
-        )
-    used, ignored = {}, {}
-    for name in names:
-        if name in ignore:
-            ignored[name] = "it is in data.ignore"
-        elif name == group and name not in keep:
-            ignored[name] = "it is data.group"
-        elif name != target:
-            parsed = columns.parse(frame[name], spelling)
-            if name not in keep and (reason := columns.reason_to_ignore(name, parsed)):
-                ignored[name] = reason
-            else:
-                columns.check_categories(name, parsed)
-                used[name] = parsed
-    if not used:
-        reasons = "".join(f"\n  {name}: {why}" for name, why in list(ignored.items())[:10])
-        advice = "\ndata.keep=NAME brings one back." if ignored else ""
-        raise UserError(f"There is no usable column beside the target {target}.{reasons}{advice}")
-    return used, ignored
-
-
-def _group_numbers(column: pd.Series) -> np.ndarray:
-    """A row without a group is a group of its own."""
-    codes, labels = read_labels(column, from_file=True)
-    codes = np.append(pd.factorize(pd.Series(labels, dtype=object))[0], -1)[codes]
-    return np.where(codes < 0, len(labels) + np.arange(len(codes)), codes)
-
-
-def _comparable(parsed: dict[str, columns.Parsed]) -> np.ndarray:
-    """A hash of each row, equal where two rows say the same."""
-    hashes: Any = np.uint64(0)
-    for column in parsed.values():
-        hashes = pd.util.hash_array(hashes ^ pd.util.hash_array(columns.comparable(column)))
-    return np.asarray(hashes)
-
-
-def _encode(
-    schema: Schema, parsed: dict[str, columns.Parsed], training: np.ndarray, notes: list[str]
-) -> np.ndarray:
+def _encode(schema: Schema, choice: Choice, training: np.ndarray, notes: list[str]) -> np.ndarray:
     """Add the columns to `schema`, and encode all rows."""
-    rows = len(next(iter(parsed.values())).values)
-    inputs = np.empty((len(parsed), rows), np.float32)
-    for at, (name, one) in enumerate(parsed.items()):
-        column, remarks = columns.describe(name, one, training)
+    describe = format1.describe if schema.format == 1 else columns.describe
+    rows = len(next(iter(choice.used.values())).values)
+    inputs = np.empty((len(choice.used), rows), np.float32)
+    for at, parsed in enumerate(choice.used.values()):
+        column, remarks = describe(parsed, training)
         schema.columns.append(column)
         notes += remarks
         if column.is_numeric:
-            inputs[at] = encode_numbers(column, one.values)
+            inputs[at] = encode_numbers(column, parsed.values)
         else:
-            inputs[at] = encode_levels(column, one.values, one.cells)[0]
+            inputs[at] = encode_levels(column, parsed.cells)[parsed.values]
     return np.ascontiguousarray(inputs.T)
 
 
-def _read_test(schema: Schema, data: Data, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    encoder = Encoder(schema, Spelling(data.decimal, data.day_first))
-    inputs, spellings = read_labelled(encoder, Path(str(data.test_path)), data.header)
+def _add_test_file(dataset: Dataset, frame: pd.DataFrame, choice: Choice, data: Data) -> None:
+    schema, notes, own = dataset.schema, dataset.notes, len(dataset.labels)
+    encoder = Encoder(schema, Reading(data.header, data.decimal, data.day_first))
+    test, group_columns = read_labelled(encoder, Path(str(data.test_path)))
+    notes += [f"Read {len(test.labels):,} test rows from {data.test_path}.", *test.notes]
+    for name, count in grouping.shared_groups(frame, group_columns).items():
+        shared = f"{data.test_path} shares {count:,} values of {name} with the training file"
+        if choice.groups_are_stated and data.format > 1:
+            raise UserError(
+                f"data.group={data.group}: {shared}. Take those groups out of one file, or leave "
+                "out data.test_path or data.group."
+            )
+        notes.append(f"{shared}, which flatters the test score if new rows will have new ones.")
+
     classes = list(schema.classes)
-    labels = match_classes(spellings, classes)
-    notes += [f"Read {len(labels):,} test rows from {data.test_path}.", *encoder.notes()]
+    labels = match_classes(test.labels, classes)
+    check_shared(dataset.labels, labels, classes)
     if unseen := classes[len(schema.classes) :]:
         notes.append(f"Test rows of a class unseen in training count as wrong: {listing(unseen)}.")
-    return inputs, np.minimum(labels, len(schema.classes))
-
-
-def _giveaways(dataset: Dataset) -> list[str]:
-    rows = dataset.training_part
-    rows = rows[shuffled(len(rows), 0)[:5_000]]
-    inputs, labels = dataset.inputs[rows], dataset.labels[rows]
-    return [
-        f"Column {column.name} alone predicts the target. If it is not known at the time of "
-        f"prediction, leave it out with data.ignore={column.name}."
-        for at, column in enumerate(dataset.schema.columns)
-        if columns.gives_away(inputs[:, at], labels, column.is_numeric)
-    ]
+    dataset.inputs = np.concatenate([dataset.inputs, test.inputs])
+    dataset.labels = np.concatenate([dataset.labels, np.minimum(labels, len(schema.classes))])
+    dataset.test_rows = np.arange(own, len(dataset.labels))
+    dataset.origins = np.r_[dataset.origins, test.origins]
+    if dataset.times is not None:
+        dataset.times = np.r_[dataset.times, np.full(len(labels), np.inf)]
+    if data.format == 1:
+        earlier = grouping.group_numbers((frame[name] for name in choice.groups), np.arange(own))
+        named = np.r_[earlier, dataset.test_rows] if choice.groups else None
+        parts = dataset.inputs, dataset.labels, data, dataset.test_rows, named
+        dataset.groups = set_test_aside(*parts)[1]
+        return
+    assert test.groups is not None
+    dataset.groups = np.r_[dataset.groups, own + test.groups]
+    copies = copied_rows(list(dataset.inputs.T), dataset.labels)
+    if twins := int(np.isin(copies[own:], copies[:own]).sum()):
+        notes.append(
+            f"{twins:,} of the {len(labels):,} test rows that you supplied are copies of training "
+            "rows, which flatters the test score."
+        )

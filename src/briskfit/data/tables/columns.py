@@ -1,148 +1,165 @@
-"""Decide what each column of a training table is, and which ones to leave out."""
+"""Decide what each column of a training table is. The model keeps these decisions."""
 
 import re
-from collections import Counter
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 
-from briskfit.data.labels import as_text, folded
 from briskfit.data.schema import Column, Kind, Spelling
-from briskfit.data.tables.cells import BOOLEANS, is_date, is_missing, readings
-from briskfit.data.tables.encoding import distinct_cells, native_kind, numeric_values
+from briskfit.data.tables import dates, levels, numbers
+from briskfit.data.tables.cells import Cells, distinct_cells, is_missing
 from briskfit.errors import UserError, listing
 
 MAX_CATEGORIES = 100_000
-MOST_LEVELS = 1_000  # only a column's most frequent categories get a feature
 _MOST_BLANKS = 20
-_ID_WORDS = {"id", "uid", "uuid", "guid"}
-_ID_NAMES = re.compile(
-    r"(user|customer|client|passenger|patient|person|student|subject|sample|row|record|order|item"
-    r"|product|employee|account|case|transaction|session)id|index|idx|rownames?"
-)
-_NUMBERING_WORDS = {"no", "nr", "num", "number", "key", "code", "serial", "row", "unnamed"}
+_SAMPLE_CELLS = 200
 
 
 class Parsed(NamedTuple):
-    """A column's kind, and its values: numbers with NaN, or positions in `cells` with -1."""
+    """A column as far as it is known, and its values: numbers with NaN, or positions in `cells`."""
 
-    kind: Kind
+    column: Column
     values: np.ndarray
     cells: list[Any]
-    blanks: list[str]
+
+    def comparable(self) -> np.ndarray:
+        """Numbers that are equal where two cells say the same."""
+        if self.column.is_numeric:
+            return self.values
+        keys = [levels.key_of(self.column.kind, cell) for cell in self.cells]
+        return pd.factorize(np.array(keys, object))[0][self.values]
+
+    def present(self) -> np.ndarray:
+        """The values that are no gaps."""
+        if self.column.is_numeric:
+            return self.values[~np.isnan(self.values)]
+        return self.values[np.array([not is_missing(cell) for cell in self.cells])[self.values]]
 
 
-def parse(column: pd.Series, spelling: Spelling) -> Parsed:
-    if kind := native_kind(column):
-        return Parsed(kind, numeric_values(column, kind, spelling)[0], [], [])
-    codes, cells = distinct_cells(column)
-    declared = isinstance(column.dtype, pd.CategoricalDtype)
-    present = [cell for cell in cells if not is_missing(cell)]
-    if {str(cell).strip().lower() for cell in present} <= BOOLEANS.keys():
-        return Parsed("boolean", codes, cells, [])
-
-    sample = [] if declared else present[:: len(present) // 200 + 1]
-    tests: tuple[tuple[Kind, Any], ...] = (("date", is_date), ("number", readings))
-    for kind, test in tests:
-        if sum(bool(test(cell)) for cell in sample) > len(sample) / 2:
-            values, blanks = numeric_values(column, kind, spelling)
-            # A few words among many numbers ("unknown") are gaps; "1, 2, 3, 4+" are categories.
-            if len(blanks) <= min(_MOST_BLANKS, 0.1 * len(present)):
-                return Parsed(kind, values, [], blanks)
-    return Parsed("category", codes, cells, [])
-
-
-def reason_to_ignore(name: str, parsed: Parsed) -> str | None:
-    """Why the column cannot help on new rows, if it cannot."""
-    if parsed.kind in ("category", "boolean"):
-        real = np.array([not is_missing(cell) for cell in parsed.cells] + [False])
-        present = parsed.values[real[parsed.values]]
-    else:
-        present = parsed.values[~np.isnan(parsed.values)]
-    if not len(present):
-        return "it is empty"
-    if len(present) == len(parsed.values) and present.min() == present.max():
-        return "it has only one value"
-    if parsed.kind == "number" and (present == present.round()).all():
-        return _numbering(name, present)
-    distinct = len(np.unique(present)) if parsed.kind == "category" else 0
-    if distinct >= max(8, 0.7 * len(present)):
-        return f"its values are nearly all distinct ({distinct:,} in {len(present):,} rows)"
-    return None
-
-
-def _numbering(name: str, whole_numbers: np.ndarray) -> str | None:
-    words = re.findall(r"[a-z]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    if words and ({words[0], words[-1]} & _ID_WORDS or _ID_NAMES.fullmatch("".join(words))):
-        return "it is named like an identifier"
-    if len(pd.unique(whole_numbers)) < len(whole_numbers):
+def native_kind(column: Cells) -> Kind | None:
+    if isinstance(column, list):
         return None
-    steps = np.diff(whole_numbers)
-    gapless = np.ptp(whole_numbers) < 1.1 * len(whole_numbers)
-    if gapless and (whole_numbers.min() in (0, 1) or (steps > 0).all() or (steps < 0).all()):
-        return "it counts the rows"
-    if words and words[-1] in _NUMBERING_WORDS | {"#"}:
-        return "it is named like an identifier"
-    return None
+    if types.is_datetime64_any_dtype(column):
+        return "date"
+    is_number = types.is_any_real_numeric_dtype(column) or types.is_timedelta64_dtype(column)
+    return "number" if is_number else None
 
 
-def _level(kind: Kind, cell: Any) -> Any:
-    return BOOLEANS[str(cell).strip().lower()] if kind == "boolean" else folded(cell)
+def native_values(column: pd.Series) -> np.ndarray:
+    if types.is_datetime64_any_dtype(column):
+        return dates.days_since_1970(column)
+    column = column.dt.total_seconds() if types.is_timedelta64_dtype(column) else column
+    values = column.to_numpy(np.float64, na_value=np.nan)
+    return np.where(np.isfinite(values), values, np.nan)
 
 
-def comparable(parsed: Parsed) -> np.ndarray:
-    """Numbers that are equal where two cells say the same."""
-    if parsed.kind in ("number", "date"):
-        return parsed.values + 0.0  # -0.0 is 0.0
-    levels = [None if is_missing(cell) else _level(parsed.kind, cell) for cell in parsed.cells]
-    return pd.factorize(pd.Series([*levels, None], dtype=object))[0][parsed.values]
+def parse(
+    cells: pd.Series, spelling: Spelling, century: int | None = None, kind: Kind | None = None
+) -> Parsed:
+    """Of the `kind` that the user chose, or else of the one that the cells look like."""
+    name = str(cells.name)
+    if (native := native_kind(cells)) and kind in (None, native):
+        column = Column(name, native, century=century)
+        column.decimal = spelling.decimal if native == "number" else None
+        return Parsed(column, native_values(cells), [])
+    codes, distinct = distinct_cells(cells)
+    present = [cell for cell in distinct if not is_missing(cell)]
+    sample = present[:: len(present) // _SAMPLE_CELLS + 1]
+    if not kind and levels.are_booleans(present):
+        return Parsed(Column(name, "boolean"), codes, distinct)
+    declared = isinstance(cells.dtype, pd.CategoricalDtype)
+    column = Column(name, kind or ("category" if declared else _guess(sample)), century=century)
+    if column.is_numeric:
+        values = np.array(_learn(column, distinct, sample, spelling), np.float64)
+        unread = (str(distinct[at]).strip() for at in np.flatnonzero(np.isnan(values)))
+        column.blanks = sorted({text for text in unread if not is_missing(text)})
+        # A few words among many numbers ("unknown") are gaps.
+        if len(column.blanks) <= min(_MOST_BLANKS, (0.5 if kind else 0.1) * len(present)):
+            return Parsed(column, np.where(np.isfinite(values), values, np.nan)[codes], [])
+        if kind:
+            others = listing(map(repr, column.blanks), 5)
+            raise UserError(f"data.kinds.{name}={kind}: the column has {others}.")
+    return Parsed(Column(name, "category"), codes, distinct)
 
 
-def describe(name: str, parsed: Parsed, rows: np.ndarray) -> tuple[Column, list[str]]:
+def _guess(sample: list[Any]) -> Kind:
+    half = len(sample) / 2
+    if sum(map(dates.is_date, sample)) > half:
+        return "date"
+    if sum(map(dates.is_time, sample)) > half:
+        return "time"
+    found = [one for one in map(numbers.quantity, sample) if one.readings]
+    is_scale = sum(one.is_bound for one in found) >= len(found) / 5 and len(found) <= 12  # 1, 2, 3+
+    return "number" if len(found) > half and not is_scale and not _are_codes(sample) else "category"
+
+
+def _are_codes(sample: list[Any]) -> bool:
+    """Nobody writes an amount with leading zeros."""
+    digits = [text for cell in sample if re.fullmatch(r"[0-9]+", text := str(cell).strip())]
+    padded = [text for text in digits if text[0] == "0" and text != "0"]
+    if not padded or len(digits) < 0.9 * len(sample):
+        return False
+    as_wide = sum(len(text) == len(padded[0]) for text in digits)
+    return as_wide >= 0.9 * len(digits) or len(padded) >= 0.1 * len(digits)
+
+
+def _learn(column: Column, cells: list[Any], sample: list[Any], spelling: Spelling) -> list[float]:
+    """Note in `column` how its cells are written, and read them."""
+    if column.kind == "time":
+        return dates.to_seconds(cells)
+    if column.kind == "number":
+        column.decimal = numbers.decimal_mark(cells) or spelling.decimal
+        column.unit = numbers.usual_unit(map(numbers.quantity, sample))
+        return numbers.to_numbers(cells, column)
+    column.day_first = dates.day_first(cells, column.name, spelling.day_first, is_final=False)
+    spelling.day_first = column.day_first
+    if not column.century and (years := dates.short_years(cells)):
+        column.century = dates.century_of_short(years)
+    return dates.to_days(cells, column)
+
+
+def describe(parsed: Parsed, rows: np.ndarray) -> tuple[Column, list[str]]:
     """The column as the model will know it, from the training part `rows` alone; and notes."""
-    values = parsed.values[rows]
-    if parsed.kind in ("number", "date"):
-        present = values[~np.isnan(values)]
-        column = Column(name, parsed.kind, has_missing=len(present) < len(values))
-        column.blanks = parsed.blanks
-        if len(present) and (parsed.kind == "date" or present.min() > 1e3 * np.ptp(present)):
-            column.offset = float(np.floor(present.min()))
-        gaps = f"Column {name}: read {listing(map(repr, parsed.blanks))} as missing."
-        return column, [gaps] if parsed.blanks else []
+    column, values = replace(parsed.column), parsed.values[rows]
+    if not column.is_numeric:
+        counts = np.bincount(values, minlength=len(parsed.cells)).tolist()
+        found, rare = levels.make_levels(column.kind, parsed.cells, counts)
+        column.levels = levels.with_aliases(found)
+        note = f"Column {column.name}: its {rare:,} rarest categories are not told apart."
+        return column, [note] if rare else []
 
-    counts = np.bincount(values[values >= 0], minlength=len(parsed.cells))
-    levels: dict[Any, Counter[str]] = {}
-    for cell, count in zip(parsed.cells, counts, strict=True):
-        if count and not is_missing(cell):
-            levels.setdefault(_level(parsed.kind, cell), Counter())[as_text(cell)] += count
-    if parsed.kind == "boolean":
-        spellings = [[str(truth).lower(), *levels.get(truth, ())] for truth in (False, True)]
-        return Column(name, "boolean", levels=spellings), []
-    frequent = sorted(levels, key=lambda level: (-levels[level].total(), level))[:MOST_LEVELS]
-    column = Column(name, "category", levels=[[key, *levels[key]] for key in sorted(frequent)])
-    rare = (
-        f"Column {name}: only the {MOST_LEVELS:,} most frequent of its categories are told apart."
-    )
-    return column, [rare] if len(levels) > MOST_LEVELS else []
+    present = values[~np.isnan(values)]
+    column.has_missing = len(present) < len(values)
+    if len(present):
+        column.offset = plain_offset(column.kind, present) or _offset_despite_outliers(present)
+    if column.kind == "number":
+        sizes = np.abs(present[present != 0])
+        column.span = [float(sizes.min()), float(sizes.max())] if len(sizes) else None
+    if column.kind != "date":
+        column.century = None
+    elif len(present):
+        column.century = column.century or dates.century_of_days(present)
+    gaps = f"Column {column.name}: read {listing(map(repr, column.blanks))} as missing."
+    return column, [gaps] if column.blanks else []
 
 
-def check_categories(name: str, parsed: Parsed) -> None:
+def plain_offset(kind: Kind, present: np.ndarray) -> float:
+    is_narrow = kind == "date" or present.min() > 1e3 * np.ptp(present)
+    return float(np.floor(present.min())) if is_narrow else 0.0
+
+
+def _offset_despite_outliers(present: np.ndarray) -> float:
+    low, high = np.percentile(present[:: len(present) // 1_000 + 1], (5, 95))
+    return float(np.floor(low)) if abs(low) > 1e5 * (high - low) > 0 else 0.0
+
+
+def check_categories(parsed: Parsed) -> None:
+    name = parsed.column.name
     if len(parsed.cells) > MAX_CATEGORIES:
         raise UserError(
             f"Column {name} has {len(parsed.cells):,} categories. The limit is "
             f"{MAX_CATEGORIES:,}; leave it out with data.ignore={name}."
         )
-
-
-def gives_away(values: np.ndarray, labels: np.ndarray, is_numeric: bool) -> bool:
-    """Whether rows with neighbouring values nearly always share their label."""
-    order = np.argsort(values, kind="stable")
-    values, labels = values[order], labels[order]
-    alike = (values[1:] == values[:-1]) | (np.isnan(values[1:]) & np.isnan(values[:-1]))
-    compared = np.ones_like(alike) if is_numeric else alike
-    shares = np.bincount(labels) / len(labels)
-    by_chance = compared.sum() * (1 - shares @ shares)
-    changes = (compared & (labels[1:] != labels[:-1])).sum()
-    unavoidable = np.count_nonzero(shares) - 1 if is_numeric else 0
-    return bool(by_chance >= 8 and changes - unavoidable <= 0.02 * by_chance)

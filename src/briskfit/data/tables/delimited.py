@@ -1,22 +1,23 @@
 """Delimited text, whatever its separator and extension."""
 
-import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
-from clevercsv import Detector
 
 from briskfit.data.schema import Spelling
-from briskfit.data.tables.cells import decimal_mark, is_missing, readings
-from briskfit.data.tables.layout import find_layout
-from briskfit.data.tables.table import Hints, Table, find_column
+from briskfit.data.tables.asides import data_rows, left_out
+from briskfit.data.tables.cells import is_missing
+from briskfit.data.tables.dialect import Dialect, find_dialect
+from briskfit.data.tables.layout import Layout, find_layout
+from briskfit.data.tables.numbers import decimal_mark, is_always_decimal
+from briskfit.data.tables.table import Hints, Table, check_width
 from briskfit.errors import UserError
 
-_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
-_ONE_COLUMN = "\x1f"  # a separator that no text holds
 _USUAL_GAPS = ["", "NA", "N/A", "NaN", "nan", "null", "NULL", "?"]
 
 
@@ -25,108 +26,183 @@ def read_delimited(path: Path, encoding: str, hints: Hints) -> Iterator[Table]:
     with path.open(encoding=encoding) as file:
         lines = list(islice(file, hints.sample_rows))
         complete = not file.readline()
-        if any("\0" in line for line in lines):
-            raise UserError("it is not text, a workbook or Parquet.")
-        separator, quote = _dialect(lines, hints)
-        if separator == " ":
-            lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
-        reader = csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True)
-        rows, ends = [], [0]  # a quoted cell may span lines
-        for row in reader:
-            rows.append([] if row and re.fullmatch(r"sep=.?", row[0]) else row)
-            ends.append(reader.line_num)
-        layout = find_layout(rows, hints, complete)
-        body = rows[layout.first_data_row :]
-        width = max(map(len, rows[layout.first_data_row - layout.has_header :]))
-        chunk_rows = hints.chunk_rows(width)
-        _check_widths(layout.names, layout.has_header, body, layout.kept)
+    if any("\0" in line for line in lines):
+        raise UserError("it is not text, a workbook or Parquet.")
+    dialect = find_dialect(lines, hints)
+    rows, ends = [], [0]
+    for row, end in dialect.rows(lines):
+        check_width(len(row) - row[-1:].count(""))
+        rows.append([] if row and re.fullmatch(r"sep=.?", row[0]) else row)
+        ends.append(end)
+    layout = find_layout(rows, hints, complete)
+    _check_widths(layout, rows[layout.first_data_row :])
+    width = max(map(len, rows[min(layout.head, default=layout.first_data_row) :]))
+    text = _Text(
+        path,
+        encoding,
+        dialect,
+        layout,
+        ends[layout.first_data_row],
+        max(width, layout.kept[-1] + 1),
+    )
+    chunks = text.chunks(rows[layout.first_data_row :], hints)
+    for table in data_rows(chunks, layout, hints, text.line_numbers):
+        if dialect.is_lined_up:
+            text.check_complete(table.frame)
+        yield table
 
-        samples = {at: {row[at].strip() for row in body if at < len(row)} for at in layout.kept}
-        voters = (cell for cells in samples.values() for cell in islice(cells, 50))
-        decimal = hints.decimal or decimal_mark(readings(c) for c in voters if c[-1:].isdigit())
+
+@dataclass
+class _Text:
+    path: Path
+    encoding: str
+    dialect: Dialect
+    layout: Layout
+    skipped: int  # lines before the first row
+    width: int
+
+    def chunks(self, sample: list[list[str]], hints: Hints) -> Iterator[Table]:
+        layout, separator = self.layout, self.dialect.separator
+        cells = {
+            at: list({row[at].strip(): None for row in sample if at < len(row)})
+            for at in layout.kept
+        }
+        voters = (cell for column in cells.values() for cell in column[:50] if cell[-1:].isdigit())
+        decimal = hints.decimal or decimal_mark(voters)
         # Only a mark that the file shows, and that is not its separator, is left to pandas.
         mark = "," if decimal == "comma" and separator != "," else "."
-        plain = re.compile(rf"[-+]?\d*(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?")
-        spelled = hints.spelled(layout.names, layout.has_header)
-        numeric = {
-            at
-            for at, name in zip(layout.kept, layout.names, strict=True)
-            if name not in spelled
-            and (decimal != "comma" or mark == ",")
-            and all(plain.fullmatch(cell) or is_missing(cell) for cell in samples[at])
-        }
+        numeric = (
+            self._plain_numbers(cells, mark, hints) if decimal != "comma" or mark == "," else set()
+        )
+        # Whole numbers of one width may be codes, whose leading zeros show only further down.
+        maybe_codes = {at for at in numeric if not hints.model and _are_of_one_width(cells[at])}
+        # With NA left as text in one column, a row of NAs can be told from an empty or short one.
+        marker = (
+            layout.kept[-1] if self.dialect.is_lined_up else layout.kept[0] if hints.model else None
+        )
 
-        # With NA left as text in one column, a row of NAs can be told from an empty one.
-        with_gaps = numeric - {layout.kept[0]} if hints.keeps_gaps else numeric
-        file.seek(0)
-        for _ in range(ends[layout.first_data_row]):
-            file.readline()
-        how = f"text separated by {_SEPARATORS.get(separator, 'lines')}, {layout.describe()}"
+        how = f"{self.dialect.describe()}, {layout.describe()}"
         how += " and decimal commas" if decimal == "comma" else ""
-        how += ", in Windows-1252" if encoding == "cp1252" else ""
-        spelling = Spelling(decimal)
-        try:
-            for frame in pd.read_csv(
-                file,
-                sep=r"\s+" if separator == " " else separator,
-                quotechar=quote,
-                decimal=mark,
-                skipinitialspace=True,
-                names=range(width + 1),  # one to spare, for a separator at a line's end
-                dtype={at: object for at in range(width + 1) if at not in numeric},
-                keep_default_na=False,
-                na_values={at: _USUAL_GAPS if at in with_gaps else [""] for at in range(width + 1)},
-                chunksize=chunk_rows,
-                low_memory=False,
-            ):
-                stray = frame.drop(columns=layout.kept).stack().dropna()
-                if len(stray := stray[stray.astype(str).str.strip() != ""]):
-                    raise UserError(_too_many_cells(stray.index[0][0] + 1, stray.iloc[0]))
-                named = frame[layout.kept].set_axis(layout.names, axis=1)
-                yield Table(named, how, layout.has_header, spelling)
-        except pd.errors.ParserError as error:
-            fault = str(error).rpartition("error: ")[2].strip()
+        how += (
+            f", in {self.encoding}" if self.encoding not in ("cp1252", "utf-8", "utf-8-sig") else ""
+        )
+        everything = range(self.width + 1)  # one to spare, for a separator at a line's end
+        for frame in self._frames(
+            decimal=mark,
+            names=everything,
+            dtype={at: object for at in everything if at not in numeric - maybe_codes},
+            na_values={
+                at: _USUAL_GAPS if at in numeric and at != marker else [""] for at in everything
+            },
+            chunksize=hints.chunk_rows(self.width),
+        ):
+            for at in maybe_codes:
+                frame[at] = _numbers_unless_padded(frame[at])
+            frame, notes = self._without_strays(frame)
+            named = frame[layout.kept].set_axis(layout.names, axis=1)
+            yield Table(named, how, layout.has_header, Spelling(decimal), notes)
+
+    def _frames(self, **options: Any) -> Iterator[pd.DataFrame]:
+        dialect = self.dialect
+        separator = dialect.run or (r"\s+" if dialect.separator == " " else dialect.separator)
+        options |= {"engine": "python"} if dialect.run else {"low_memory": False}
+        with self.path.open(encoding=self.encoding) as file:
+            for _ in range(self.skipped):
+                file.readline()
+            try:
+                yield from pd.read_csv(
+                    file,
+                    sep=separator,
+                    quotechar=dialect.quote,
+                    skipinitialspace=True,
+                    keep_default_na=False,
+                    **options,
+                )
+            except pd.errors.ParserError as error:
+                fault = str(error).rpartition("error: ")[2].strip()
+                raise UserError(
+                    f"{fault} (counting from the first row of data). Look for an unclosed quote, "
+                    "or a separator inside an unquoted value."
+                ) from error
+
+    def _plain_numbers(self, cells: dict[int, list[str]], mark: str, hints: Hints) -> set[int]:
+        """The columns that pandas reads as `numbers` would."""
+        layout, style = self.layout, "comma" if mark == "," else "point"
+        plain = re.compile(
+            rf"(?!0\d+$|\d{{16,}}$)[-+]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?"
+        )
+        two_ways = re.compile(rf"[-+]?[1-9]\d?\d?[{mark}]\d{{3}}")
+        spelled = hints.spelled(layout.names, layout.has_header)
+        known = hints.known(layout.names, layout.has_header)
+        found = set()
+        for at, name in zip(layout.kept, layout.names, strict=True):
+            present = [cell for cell in cells[at] if not is_missing(cell)]
+            column = known.get(name)
+            is_in_doubt = (
+                column
+                and not (hints.decimal or is_always_decimal(column, style))
+                and ((column.decimal or "point") != style or any(map(two_ways.fullmatch, present)))
+            )
+            if is_in_doubt or name in spelled:
+                continue
+            if (present or column) and all(map(plain.fullmatch, present)):
+                found.add(at)
+        return found
+
+    def _without_strays(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+        """A cell beside the table is a note if its line has no other, and else a fault."""
+        stray = frame.drop(columns=self.layout.kept).dropna(how="all").stack().dropna()
+        if not len(stray := stray[stray.astype(str).str.strip() != ""]):
+            return frame, []
+        cells = {row: str(cell) for (row, _), cell in stray.items()}
+        for row, cell in cells.items():
+            if frame.loc[row, self.layout.kept].notna().any():
+                raise UserError(_too_many_cells(row + 1, cell))
+        lines = zip(
+            self.line_numbers(list(cells)), ([cell] for cell in cells.values()), strict=True
+        )
+        return frame.drop(index=list(cells)), left_out("beside the table", list(lines))
+
+    def check_complete(self, frame: pd.DataFrame) -> None:
+        """Without its empty cell, a lined-up row would have the later ones in the wrong columns."""
+        if len(short := frame.index[frame.iloc[:, -1].isna()]):
             raise UserError(
-                f"{fault} (counting from the first row of data). Look for an unclosed quote, or "
-                "a separator inside an unquoted value."
-            ) from error
+                f"line {self.line_numbers(short[:1].tolist())[0]} has fewer cells than there are "
+                f"columns ({frame.shape[1]}), and in {self.dialect.describe()} it is not clear "
+                "which are empty. Write NA in them."
+            )
+
+    def line_numbers(self, rows: Sequence[int]) -> list[int]:
+        with self.path.open(encoding=self.encoding) as file:
+            found = self.dialect.rows(islice(file, self.skipped, None))
+            ends = (end for row, end in found if len(row) > 1 or "".join(row).strip())
+            lines = list(islice(ends, rows[-1] + 1))
+        return [self.skipped + lines[min(row, len(lines) - 1)] for row in rows]
 
 
-def _dialect(lines: list[str], hints: Hints) -> tuple[str, str]:
-    """The separator and the quote character."""
-    filled = [line for line in lines if line.strip() and not line.startswith("# ")][:40]
-    if filled and (declared := re.fullmatch(r"sep=([,;\t|])\s*", filled[0])):
-        return declared[1], '"'
-    if 1 in hints.as_text_by_width and find_column(
-        "".join(filled[:1]).strip(), hints.expected, False
+def _are_of_one_width(cells: list[str]) -> bool:
+    present = [cell for cell in cells if not is_missing(cell)]
+    return len(set(map(len, present))) == 1 < len(present[0]) and all(map(str.isdigit, present))
+
+
+def _numbers_unless_padded(column: pd.Series) -> pd.Series:
+    codes, cells = pd.factorize(column)
+    if not all(
+        cell.isascii() and cell.isdigit() and cell[0] != "0" and len(cell) < 16 for cell in cells
     ):
-        return _ONE_COLUMN, '"'
-    sample = "".join(filled[: max(3, 20_000 // max(map(len, filled), default=1))])
-    # Spaces separate only where nothing else does: they also stand after commas and in names.
-    present = [s for s in ",;\t|" if sum(s in line for line in filled) > len(filled) / 2]
-    widths = {len(line.split()) for line in filled}
-    if (
-        present == [","]
-        and widths != {1}
-        and len(widths) == 1
-        and not re.search(r"\D,|,\D", sample)
-    ):
-        present = []  # they are decimal commas
-    found = Detector().detect(sample, delimiters=present or [" "]) if sample else None
-    separator = found.delimiter if found and found.delimiter else next(iter(present[::-1]), ",")
-    if not present and all(len(line.split()) > 1 for line in filled[len(filled) // 2 :]):
-        separator = " "
-    return separator, "'" if found and found.quotechar == "'" else '"'
+        return column
+    return pd.Series(
+        pd.api.extensions.take(cells.to_numpy().astype("int64"), codes, allow_fill=True),
+        column.index,
+    )
 
 
-def _check_widths(
-    names: list[str], has_header: bool, body: list[list[str]], kept: list[int]
-) -> None:
+def _check_widths(layout: Layout, body: list[list[str]]) -> None:
     """A few rows longer than the header have a stray separator, which shifts their values."""
-    if has_header and names[-1].startswith("Unnamed: "):
+    if layout.has_header and layout.names[-1].startswith("Unnamed: "):
         rows = [row for row in body if any(row)]
-        longer = [at for at, row in enumerate(rows) if len(row) > kept[-1]]
-        if len(longer) < len(rows) / 2:
+        longer = [at for at, row in enumerate(rows) if len(row) > layout.kept[-1]]
+        if 0 < len(longer) < len(rows) / 2:
             raise UserError(_too_many_cells(longer[0] + 1, rows[longer[0]][-1]))
 
 

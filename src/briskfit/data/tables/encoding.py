@@ -1,157 +1,133 @@
 """From a table's cells to the float32 matrix that a model takes, in training and in use."""
 
+import math
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from pandas.api import types
 
-from briskfit.data.labels import as_text, folded
-from briskfit.data.schema import Column, Kind, Schema, Spelling
-from briskfit.data.tables import cells
-from briskfit.data.tables.table import Hints, Table, find_column
+from briskfit.data.incoming import Reading
+from briskfit.data.labels import as_text
+from briskfit.data.schema import Column, Schema
+from briskfit.data.tables import dates, numbers
+from briskfit.data.tables.cells import Cells, distinct_cells, is_missing
+from briskfit.data.tables.columns import native_kind, native_values
+from briskfit.data.tables.levels import level_of
+from briskfit.data.tables.names import match_columns
+from briskfit.data.tables.table import Hints
 from briskfit.errors import UserError, listing
 
 _LARGEST = 1e30  # leaves room for differences in float32
 
 
-def native_kind(column: pd.Series) -> Kind | None:
-    if types.is_datetime64_any_dtype(column):
-        return "date"
-    is_number = types.is_any_real_numeric_dtype(column) or types.is_timedelta64_dtype(column)
-    return "number" if is_number else None
-
-
-def distinct_cells(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
-    """Each row's position among the distinct cells, -1 for an empty one; and those cells."""
-    try:
-        codes, distinct = pd.factorize(column)
-    except TypeError:  # lists or dictionaries in cells
-        codes, distinct = pd.factorize(column.map(str))
-    return codes, distinct.tolist()
-
-
-def numeric_values(
-    column: pd.Series, kind: Kind, spelling: Spelling
-) -> tuple[np.ndarray, list[str]]:
-    """Numbers, or days since 1970, with NaN for gaps; and the cells that are neither."""
-    strays: list[str] = []
-    if native_kind(column) == kind == "date":
-        values = cells.days_since_1970(column)
-    elif native_kind(column) == kind:
-        column = column.dt.total_seconds() if types.is_timedelta64_dtype(column) else column
-        values = column.to_numpy(np.float64, na_value=np.nan)
-    else:
-        codes, distinct = distinct_cells(column)
-        name = str(column.name)
-        if kind == "date":
-            read = cells.to_days(distinct, spelling, name)
-        else:
-            read = cells.to_numbers(distinct, [*map(cells.readings, distinct)], spelling, name)
-        unread = (str(distinct[at]).strip() for at in np.flatnonzero(np.isnan(read)))
-        strays = sorted({text for text in unread if not cells.is_missing(text)})
-        values = np.append(read, np.nan)[codes]
-    return np.where(np.isfinite(values), values, np.nan), strays
-
-
 def encode_numbers(column: Column, values: np.ndarray) -> np.ndarray:
-    return (values - column.offset).clip(-_LARGEST, _LARGEST)
+    return np.minimum(np.maximum(values - column.offset, -_LARGEST), _LARGEST)
 
 
-def encode_levels(
-    column: Column, codes: np.ndarray, distinct: list[Any]
-) -> tuple[np.ndarray, Counter[str]]:
-    """Each row's level, NaN if missing or unknown; and how often each unknown one occurs."""
-    known: dict[str, int] = {level[0]: at for at, level in enumerate(column.levels)}
-    keys = [folded(cell) for cell in distinct]
-    if column.kind == "boolean":
-        known = {**cells.BOOLEANS, "0": 0, "1": 1}
-        keys = [key.lower() for key in keys]
-    levels = np.array([known.get(key, np.nan) for key in keys] + [np.nan], np.float64)
-    counts = np.bincount(codes[codes >= 0], minlength=len(distinct))
-    unknown = (at for at in np.flatnonzero(np.isnan(levels[:-1])) if not cells.is_missing(keys[at]))
-    return levels[codes], Counter({as_text(distinct[at]): int(counts[at]) for at in unknown})
+def encode_levels(column: Column, cells: list[Any]) -> np.ndarray:
+    """Each cell's level, NaN if it has none."""
+    return np.array([level_of(column, cell) for cell in cells], np.float64)
 
 
 @dataclass
 class Encoder:
-    """Encodes new tables for a trained model, and remembers the categories it did not know."""
+    """Encodes new tables for a trained model, and remembers the categories it did not know.
+
+    A cell is read by what training learned of its column, whatever the other rows hold.
+    """
 
     schema: Schema
-    stated: Spelling = field(default_factory=Spelling)
+    reading: Reading = field(default_factory=Reading)
     unknown: dict[str, Counter[str]] = field(default_factory=dict)
-    remarks: list[str] = field(default_factory=list)
 
-    def hints(self, header: bool | None = None) -> Hints:
-        spelled = [column.name for column in self.schema.columns if not column.is_numeric]
-        spelled += [self.schema.target or ""]
-        by_width = {
-            len(names): [at for at, name in enumerate(names) if name in spelled]
-            for names in self._layouts()
-        }
+    def hints(self) -> Hints:
+        said = self.reading
         return Hints(
-            header, self.stated.decimal, self.schema.layout, spelled, by_width, keeps_gaps=True
+            said.header, said.decimal, self.schema.layout, said.keep, said.sheet, model=self.schema
         )
 
-    def _layouts(self) -> list[list[str]]:
-        """The columns that a table without a header may have."""
-        schema = self.schema
-        unlabelled = [name for name in schema.layout if name != schema.target]
-        return [[column.name for column in schema.columns], unlabelled, schema.layout]
+    def sources(self, names: list[str], has_header: bool) -> dict[str, str]:
+        """For each of the model's columns that a table has, the table's name for it."""
+        found = match_columns(self.schema, names, has_header)
+        used = [column.name for column in self.schema.columns]
+        if not has_header and not found:
+            raise UserError(
+                f"The input has {len(names)} columns and no header. The model needs these "
+                f"{len(used)}, in this order or by name: {listing(used)}."
+            )
+        if missing := [name for name in used if name not in found]:
+            raise UserError(
+                f"The input lacks columns that the model needs: {listing(missing)}. "
+                f"It has {listing(names)}."
+            )
+        return found
 
-    def named(self, table: Table) -> pd.DataFrame:
-        """The frame with the model's names. Without a header, columns go by position."""
-        frame, schema = table.frame, self.schema
-        if "row names" in table.how and not self.remarks:
-            self.remarks.append(f"Read the input as {table.how}.")
-        used = [column.name for column in schema.columns]
-        if table.has_header:
-            present = list(frame.columns)
-            wanted = [*used, schema.target or ""]
-            found = {name: find_column(name, present, by_position=False) for name in wanted}
-            if missing := [name for name in used if found[name] is None]:
-                raise UserError(
-                    f"The input lacks columns that the model needs: {listing(missing)}. "
-                    f"It has {listing(present)}."
-                )
-            matched = {name: source for name, source in found.items() if source}
-            return frame[list(matched.values())].set_axis(list(matched), axis=1)
-        for names in self._layouts():
-            if len(names) == frame.shape[1]:
-                return frame.set_axis(names, axis=1)
-        raise UserError(
-            f"The input has {frame.shape[1]} columns and no header. The model needs these "
-            f"{len(used)}, in this order or by name: {listing(used)}."
-        )
-
-    def encode(self, frame: pd.DataFrame, found: Spelling) -> np.ndarray:
-        """`frame` is `named`. What its table shows of its spelling comes before the training's."""
-        found.decimal = found.decimal or self.schema.spelling.decimal
-        for day_first in (self.stated.day_first, self.schema.spelling.day_first):
-            found.day_first = day_first if found.day_first is None else found.day_first
-        matrix = np.empty((len(frame), len(self.schema.columns)), np.float32)
-        for at, column in enumerate(self.schema.columns):
+    def encode(self, columns: Mapping[str, Cells], shown: str | None = None) -> np.ndarray:
+        """`columns` go by the model's names. `shown` is the decimal mark of their table."""
+        wanted = self.schema.columns
+        matrix = np.empty((len(columns[wanted[0].name]), len(wanted)), np.float32)
+        for at, column in enumerate(wanted):
+            cells: Any = columns[column.name]
+            if native_kind(cells) == column.kind:
+                matrix[:, at] = encode_numbers(column, native_values(cells))
+                continue
+            codes, distinct = distinct_cells(cells)
             if column.is_numeric:
-                values, strays = numeric_values(frame[column.name], column.kind, found)
-                if wrong := [text for text in strays if text not in column.blanks]:
-                    raise UserError(
-                        f"Column {column.name} should hold {column.kind}s, and has "
-                        f"{listing(map(repr, wrong), 5)}. Correct or empty these cells."
-                    )
-                matrix[:, at] = encode_numbers(column, values)
+                matrix[:, at] = encode_numbers(column, self._values(column, distinct, shown))[codes]
             else:
-                matrix[:, at], unknown = encode_levels(column, *distinct_cells(frame[column.name]))
-                if unknown:
-                    tally = self.unknown.setdefault(column.name, Counter())
-                    for category, count in unknown.items():  # bounded, as the input may stream
-                        tally[category if category in tally or len(tally) < 5 else "..."] += count
+                matrix[:, at] = self._levels(column, distinct, codes)
         return matrix
 
+    def _values(self, column: Column, cells: list[Any], shown: str | None) -> np.ndarray:
+        if column.kind == "number":
+            values = self._numbers(column, cells, shown)
+        else:
+            values = self._days(column, cells) if column.kind == "date" else dates.to_seconds(cells)
+        wrong = []
+        for at, (cell, value) in enumerate(zip(cells, values, strict=True)):
+            if not math.isfinite(value) or (column.blanks and str(cell).strip() in column.blanks):
+                values[at], text = math.nan, str(cell).strip()
+                if math.isnan(value) and not is_missing(text) and text not in column.blanks:
+                    wrong.append(text)
+        if wrong:
+            unit = f" in {column.unit}" if column.unit else ""
+            raise UserError(
+                f"Column {column.name} should hold {column.kind}s{unit}, and has "
+                f"{listing(map(repr, sorted(set(wrong))), 5)}. Correct or empty these cells."
+            )
+        return np.array(values, np.float64)
+
+    def _numbers(self, column: Column, cells: list[Any], shown: str | None) -> list[float]:
+        own, trained = numbers.decimal_mark(cells), self.schema.spelling.decimal
+        if self.schema.format == 1:  # it kept no mark for each column, and went by the new table
+            return numbers.to_numbers(cells, replace(column, decimal=own or shown or trained))
+        is_like_the_rest = column.decimal in (None, trained)
+        return numbers.to_numbers(
+            cells, column, self.reading.decimal, own or (shown if is_like_the_rest else None)
+        )
+
+    def _days(self, column: Column, cells: list[Any]) -> list[float]:
+        stated = self.reading.day_first
+        orders = (stated, column.day_first, self.schema.spelling.day_first)
+        known = next((order for order in orders if order is not None), None)
+        is_final = stated is None and self.schema.format > 1
+        order = dates.day_first(cells, column.name, known, is_final)
+        return dates.to_days(cells, replace(column, day_first=order))
+
+    def _levels(self, column: Column, cells: list[Any], codes: np.ndarray) -> np.ndarray:
+        levels = encode_levels(column, cells)
+        if unknown := [at for at in np.isnan(levels).nonzero()[0] if not is_missing(cells[at])]:
+            counts, tally = np.bincount(codes), self.unknown.setdefault(column.name, Counter())
+            for at in unknown:  # bounded, as the input may stream
+                category = as_text(cells[at])
+                tally[category if category in tally or len(tally) < 5 else "..."] += int(counts[at])
+        return levels[codes]
+
     def notes(self) -> list[str]:
-        return self.remarks + [
+        return [
             f"Column {name}: {tally.total():,} rows have a category unseen in training "
-            f"({listing(tally)}). It counts as missing."
+            f"({listing(tally)}). The other columns decide."
             for name, tally in self.unknown.items()
         ]

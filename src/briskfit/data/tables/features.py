@@ -20,7 +20,7 @@ class Columns(nn.Module):
       to ±3. Without `normalize` it stays as it is. A missing one counts as the median.
     - With `bins`, it is also given as its position within each of that many quantile bins.
     - A column with missing values adds a flag; a date adds its place in the day, week and year.
-    - A category is one-hot, and all zeros when missing or unknown.
+    - A category is one-hot, and all zeros when unknown. A blank is a category too.
     - A feature that never varied in the training rows is zero: its weights were never trained.
     """
 
@@ -38,7 +38,7 @@ class Columns(nn.Module):
 
     def __init__(self, schema: Schema, normalize: bool, bins: int) -> None:
         super().__init__()
-        self.normalize, self.bins = normalize, bins
+        self.normalize, self.bins, self.format = normalize, bins, schema.format
         columns = list(enumerate(schema.columns))
         numeric = [at for at, column in columns if column.is_numeric]
         dates = [at for at, column in columns if column.kind == "date"]
@@ -72,6 +72,9 @@ class Columns(nn.Module):
         quantiles = np.nan_to_num(picked)
         (least, lower, median, upper, most), edges = quantiles[:5], quantiles[5:]
         spread = np.where(upper > lower, upper - lower, (most - least) / 2)
+        # In a mostly constant column, one outlier must not shrink all other values to nothing.
+        for at in np.flatnonzero((upper == lower) & (most > least)) if self.format > 1 else ():
+            spread[at] = min(spread[at], _usual_distance(ordered[:, at], median[at]))
         self.median[0] = torch.from_numpy(median)
         self.scale[0] = _inverse(spread)
         self.bin_start[0] = torch.from_numpy(edges[:-1])
@@ -103,6 +106,12 @@ class Columns(nn.Module):
         if len(self.level_code):
             parts.append((x[..., self.level_column] == self.level_code).float())
         return torch.cat(parts, dim=-1) * self.varied
+
+
+def _usual_distance(values: np.ndarray, centre: float) -> float:
+    """From the centre, of the values that lie off it."""
+    distances = np.abs(values - centre)
+    return np.quantile(distances[distances > 0], 0.5, method="lower")
 
 
 def _inverse(widths: np.ndarray) -> torch.Tensor:

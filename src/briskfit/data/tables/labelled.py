@@ -1,20 +1,20 @@
 """The rows of a table that have a label."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from briskfit.data.copies import copied_rows
+from briskfit.data.incoming import Examples
 from briskfit.data.labels import as_text
 from briskfit.data.schema import Label
-from briskfit.data.tables.cells import is_missing
-from briskfit.data.tables.encoding import Encoder, distinct_cells
+from briskfit.data.tables.cells import Cells, distinct_cells, is_missing
+from briskfit.data.tables.encoding import Encoder
+from briskfit.data.tables.grouping import group_numbers
 from briskfit.data.tables.reader import read_table
 from briskfit.errors import UserError, listing
-
-_FOOTER = re.compile(r"# |((grand )?totals?|sum):?$", re.IGNORECASE)
 
 
 def read_labels(column: pd.Series, from_file: bool) -> tuple[np.ndarray, list[Label]]:
@@ -28,7 +28,7 @@ def read_labels(column: pd.Series, from_file: bool) -> tuple[np.ndarray, list[La
     for cell in cells:
         keeps_type = not from_file and isinstance(cell, int | float)
         labels.append(cell if keeps_type else as_text(cell) if exact else as_text(cell).strip())
-    absent = np.array([label in ("", "?") for label in labels] + [True])
+    absent = np.array([label in ("", "?") for label in labels], bool)
     return np.where(absent[codes], -1, codes), labels
 
 
@@ -36,16 +36,6 @@ def labelled_rows(
     frame: pd.DataFrame, target: str, from_file: bool, notes: list[str]
 ) -> tuple[pd.DataFrame, np.ndarray, list[Label]]:
     codes, labels = read_labels(frame[target], from_file)
-    # A closing line such as "Source: ..." or "Total" is no class, though it stands in the target.
-    for row in range(len(frame) - 1, 0, -1) if from_file else ():
-        if codes[row] < 0:
-            continue
-        alone = frame.iloc[row].notna().sum() == 1 < frame.shape[1] - 1
-        is_stray = alone and (codes == codes[row]).sum() == 1
-        first = str(frame.iloc[row, 0])
-        if not is_stray and not (_FOOTER.match(first) and (frame.iloc[:, 0] == first).sum() == 1):
-            break
-        codes[row] = -1
     if (codes < 0).all():
         raise UserError(f"The target {target} is empty in every row. Is data.target right?")
     if (codes < 0).any():
@@ -66,20 +56,25 @@ def with_labels(frame: pd.DataFrame, target: str, labels: Any) -> pd.DataFrame:
     return frame.assign(**{target: column.iloc[:, 0].array})
 
 
-def read_labelled(
-    encoder: Encoder, source: Any, header: bool | None = None
-) -> tuple[np.ndarray, list[Label]]:
-    """New rows for a trained model: the inputs and labels of those that have a label."""
-    target = encoder.schema.target
-    if isinstance(source, tuple) and len(source) == 2:
-        table = read_table(source[0], encoder.hints(header))
-        frame = with_labels(encoder.named(table), str(target), source[1])
-    else:
-        table = read_table(source, encoder.hints(header))
-        frame = encoder.named(table)
+def read_labelled(encoder: Encoder, source: Any) -> tuple[Examples, dict[str, Cells]]:
+    """New rows for a trained model, those that have a label; and their group columns."""
+    target = str(encoder.schema.target)
+    is_pair = isinstance(source, tuple) and len(source) == 2
+    table = read_table(source[0] if is_pair else source, encoder.hints())
+    sources = encoder.sources(list(table.frame.columns), table.has_header)
+    frame = table.frame[list(sources.values())].set_axis(list(sources), axis=1)
+    if is_pair:
+        frame = with_labels(frame, target, source[1])
     if target not in frame:
         raise UserError(f"The labelled data needs the target column, {target}.")
-    notes: list[str] = []
-    frame, codes, labels = labelled_rows(frame, str(target), isinstance(source, Path), notes)
-    encoder.remarks += notes
-    return encoder.encode(frame, table.spelling), [labels[code] for code in codes]
+    notes = list(table.notes)
+    frame, codes, labels = labelled_rows(frame, target, isinstance(source, Path), notes)
+    inputs = encoder.encode(frame, table.spelling.decimal)
+
+    named = {name: frame[name] for name in encoder.schema.groups if name in frame}
+    if lacking := [name for name in encoder.schema.groups if name not in frame]:
+        notes.append(f"There is no column {listing(lacking)}, so the rows count as independent.")
+    groups = group_numbers(named.values(), copied_rows(list(inputs.T), codes))
+    written = [labels[code] for code in codes]
+    origins = frame.index.to_numpy() + 1
+    return Examples(inputs, written, groups, origins, notes + encoder.notes()), named

@@ -1,68 +1,134 @@
-"""Where the table starts in a sheet or a text file, and whether its first row is a header."""
+"""Where the table starts in a sheet or a text file, and which lines are its header."""
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from briskfit.data.labels import folded
-from briskfit.data.tables.cells import is_date, is_missing, readings
-from briskfit.data.tables.table import Hints, plain_name, unique_names
+from briskfit.data.tables import headers
+from briskfit.data.tables.cells import is_missing
+from briskfit.data.tables.headers import Row, is_value
+from briskfit.data.tables.names import plain_name, unique_names
+from briskfit.data.tables.table import Hints
 from briskfit.errors import UserError
 
-Row = Sequence[str]
+_MOST_SUBHEADS = 4
 
 
 class Layout(NamedTuple):
     first_data_row: int
     kept: list[int]  # positions of the columns that have a name or a value
     names: list[str]  # of those
-    has_header: bool
-    titles: int
+    titles: dict[int, Row]  # by their position, as are the lines of the header
+    head: dict[int, Row]  # with the kept cells only
     has_row_names: bool
+
+    @property
+    def has_header(self) -> bool:
+        return bool(self.head)
 
     def describe(self) -> str:
         header = "a header" if self.has_header else "no header"
-        titles = f" below {self.titles} title rows" if self.titles else ""
-        return f"with {header}{titles}" + ", and row names first" * self.has_row_names
+        return f"with {header}" + ", and row names first" * self.has_row_names
 
 
 def find_layout(rows: Sequence[Row], hints: Hints, complete: bool) -> Layout:
     """`rows` are the first rows as text, empty ones included; all of them if `complete`."""
-    filled = {at: count for at, row in enumerate(rows) if (count := _filled(row))}
+    rows = [[cell.strip() for cell in row] for row in rows]
+    filled = {at: count for at, row in enumerate(rows) if (count := sum(map(bool, row)))}
     if not filled:
         raise UserError("it holds no rows.")
-    order = list(filled)
     start = _start(rows, filled, hints)
-    titles = order.index(start)
-    width = max(len(rows[at]) for at in order[titles:])
-    first, *body = (
-        [cell.strip() for cell in rows[at]] + [""] * (width - len(rows[at]))
-        for at in order[titles:]
-    )
+    width = max(len(rows[at]) for at in filled if at >= start)
+    lines = {at: [*rows[at], *[""] * width][:width] for at in filled}
+    first, *body = (lines[at] for at in filled if at >= start)
     if shifted := bool(body) and len(rows[start]) == width - 1 and all(row[-1] for row in body):
-        first = ["", *first[:-1]]  # R writes no name above its row names
+        first = lines[start] = ["", *first[:-1]]  # R writes no name above its row names
 
-    has_header = _is_header(first, body, hints) if hints.header is None else hints.header
-    used = [at for at in range(width) if first[at] or any(row[at] for row in body)]
-    kept = used if has_header or complete else list(range(used[0], used[-1] + 1))
-    if not has_header and width in hints.as_text_by_width:  # as wide as the model expects
-        kept = list(range(width))
-    names = unique_names([first[at] for at in kept] if has_header else range(len(kept)))
-    return Layout(start + has_header, kept, names, has_header, titles, shifted and has_header)
+    has_header = hints.header
+    if has_header is None:
+        is_named = _names_expected(first, hints)
+        has_header = bool(
+            is_named or (not _is_new_row(first, hints) and headers.is_header(first, body))
+        )
+    head = _head(lines, start, hints) if has_header else []
+    while not head and start - 1 in filled and _could_be_new_row(rows[start - 1], width, hints):
+        start -= 1
+    start = min([start, *head])
+
+    kept = [at for at in range(width) if any(lines[row][at] for row in filled if row >= start)]
+    if not head and hints.known(unique_names(range(width)), has_header=False):
+        kept = list(range(width))  # as wide as the model expects
+    elif not head and not complete:
+        kept = list(range(kept[0], kept[-1] + 1))
+    cut: dict[int, Row] = {row: [lines[row][at] for at in kept] for row in head}
+    return Layout(
+        head[-1] + 1 if head else start,
+        kept,
+        _names(list(cut.values()), hints) if head else unique_names(range(len(kept))),
+        {at: rows[at] for at in filled if at < start},
+        cut,
+        shifted and has_header,
+    )
 
 
-def _filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+def _names(head: list[Row], hints: Hints) -> list[str]:
+    upper, *lower = (row for row in head if row is head[0] or not headers.is_rule(row))
+    return unique_names(headers.joined_names(upper, lower[0], hints.expected) if lower else upper)
 
 
-def _is_value(cell: str) -> bool:
-    return bool(readings(cell)) or is_date(cell)
+def _head(lines: dict[int, list[str]], start: int, hints: Hints) -> list[int]:
+    """The header's lines: the one at `start`, questions above it, and units or options below."""
+    first, later = lines[start], [at for at in lines if at > start]
+    head = [start]
+    if start - 1 in lines and headers.spans(lines[start - 1], first, [lines[at] for at in later]):
+        head.insert(0, start - 1)
+    names = unique_names(first)
+    known = list(map(hints.known(names).get, names))
+    trained = [set(cells) for cells in hints.model.subheads] if hints.model else []
+    repeats = {at + row for at in later if lines[at] == first for row in range(_MOST_SUBHEADS)}
+    for place, at in enumerate(later[:_MOST_SUBHEADS]):
+        row, words = lines[at], set(filter(None, lines[at]))
+        body = [lines[below] for below in later[place + 1 :] if below not in repeats]
+        is_familiar = any(words <= cells for cells in trained) and not any(
+            headers.fits(cell, column)
+            for cell, column in zip(row, known, strict=True)
+            if cell and column
+        )
+        if not (
+            is_familiar
+            or headers.is_rule(row)
+            or headers.is_subhead(row, lines[head[0]], body, known)
+        ):
+            break
+        head.append(at)
+    return head
+
+
+def _could_be_new_row(row: Row, width: int, hints: Hints) -> bool:
+    """Whether a line without a header above it is as wide as the model's rows, and no misfit."""
+    known = hints.known(unique_names(range(width)), has_header=False)
+    if not known or len(row) != width or headers.is_rule(row):
+        return False
+    numeric = ((row[int(at)], column) for at, column in known.items() if column.is_numeric)
+    return all(is_missing(cell) or headers.fits(cell, column) for cell, column in numeric)
+
+
+def _is_new_row(row: Row, hints: Hints) -> bool:
+    known = hints.known(unique_names(range(len(row))), has_header=False)
+    fitting = (row[int(at)] and headers.fits(row[int(at)], one) for at, one in known.items())
+    is_numbered = list(row) == unique_names(range(len(row))) and len(row) > 2
+    return (
+        _could_be_new_row(row, len(row), hints)
+        and not is_numbered
+        and (any(fitting) or not all(row))
+    )
 
 
 def _names_expected(row: Row, hints: Hints) -> int:
     expected = {plain_name(name) for name in hints.expected if not name.isdigit()}
-    return len(expected & {plain_name(cell.strip()) for cell in row})
+    found = len(expected & set(map(plain_name, row))) if expected else 0
+    # A category may be called as a column is.
+    return 0 if 0 < found <= len(row) / 2 and _is_new_row(row, hints) else found
 
 
 def _start(rows: Sequence[Row], filled: dict[int, int], hints: Hints) -> int:
@@ -77,10 +143,10 @@ def _start(rows: Sequence[Row], filled: dict[int, int], hints: Hints) -> int:
     def heads_the_rest(at: int) -> bool:
         """Whether the row is all words, and the rows below are of another kind."""
         below = [rows[row] for row in order[order.index(at) + 1 :][:20]]
-        words = filled[at] >= usual - 1 and not any(map(_is_value, rows[at]))
+        words = filled[at] >= usual - 1 and not any(map(is_value, rows[at]))
         if not words or any(is_missing(cell) for cell in rows[at][1:usual]):
             return False
-        has_values = any(_is_value(cell) for row in below for cell in row)
+        has_values = any(is_value(cell) for row in below for cell in row)
         recurs = any(a == b for row in below for a, b in zip(rows[at], row, strict=False) if a)
         return not recurs and (has_values or len(below) > 5)
 
@@ -94,36 +160,8 @@ def _start(rows: Sequence[Row], filled: dict[int, int], hints: Hints) -> int:
         ):
             continue
         # A short row is a title if a header follows. If not, it is a header or data with gaps.
-        could_be_data = len(rows[at]) >= usual and any(map(_is_value, rows[at]))
+        could_be_data = len(rows[at]) >= usual and any(map(is_value, rows[at]))
         is_substantial = filled[at] > max(usual / 2, 1) or could_be_data
         if filled[at] >= usual or (is_substantial and not heads_the_rest(below)):
             return at
     return top[-1]
-
-
-def _is_header(first: Row, body: Sequence[Row], hints: Hints) -> bool:
-    if _names_expected(first, hints):
-        return True
-    body = [row for row in body if row != first] or body  # two files may have been joined
-    numbers: list[float] = []  # its numbers above numbers
-    names = 0  # its words above numbers
-    recurs = []  # for each column of categories, whether its cell is one of them
-    for at, cell in enumerate(first):
-        below = Counter(row[at] for row in body if not is_missing(row[at]))
-        if is_missing(cell) or not below:
-            continue
-        if sum(count for value, count in below.items() if _is_value(value)) > 0.8 * below.total():
-            names += not _is_value(cell) and cell not in below
-            numbers += list(readings(cell).values())[:1]
-        elif len(below) <= below.total() / 2:
-            recurs.append(folded(cell) in map(folded, below))
-    if names > len(numbers):
-        return True
-    if any(recurs):
-        return sum(recurs) <= len(recurs) / 2 and not numbers
-    if not numbers:
-        return not any(map(_is_value, first)) and not all(map(is_missing, first))
-    # Numbers as names: years or wavelengths beside a word, or the columns' positions.
-    if names or recurs:
-        return all(a < b for a, b in pairwise(numbers)) and len(numbers) + names > 1
-    return len(numbers) > 2 and numbers == list(range(len(numbers))) and bool(body)

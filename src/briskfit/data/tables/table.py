@@ -1,15 +1,18 @@
 """A table as read, and what a reader may be told beforehand."""
 
-import re
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
 
-from briskfit.data.schema import Spelling
-from briskfit.errors import UserError, suggestion
+from briskfit.data.schema import Column, Schema, Spelling
+from briskfit.data.tables.names import find_column as find_column
+from briskfit.data.tables.names import kept_columns, match_columns
+from briskfit.data.tables.names import plain_name as plain_name
+from briskfit.data.tables.names import require_column as require_column
+from briskfit.errors import UserError
 
+MAX_BYTES = 8 * 2**30
 MAX_COLUMNS = 20_000
 MAX_CELLS = 500_000_000
 
@@ -20,6 +23,8 @@ class Table:
     how: str  # for the summary: "text separated by ';', with a header"
     has_header: bool = True
     spelling: Spelling = field(default_factory=Spelling)
+    notes: list[str] = field(default_factory=list)  # such as the lines that were left out
+    subheads: list[list[str]] = field(default_factory=list)  # the header's further lines
 
 
 @dataclass(frozen=True)
@@ -30,55 +35,35 @@ class Hints:
     decimal: str | None = None
     expected: Sequence[str] = ()  # names that mark a row as the header
     as_text: Sequence[str] = ()  # columns whose spelling matters, so 01 is not 1
-    # The same for a table without a header: positions, by the number of columns.
-    as_text_by_width: Mapping[int, Sequence[int]] = field(default_factory=dict)
-    keeps_gaps: bool = False  # whether a row of empty cells between others is a row
+    sheet: str | None = None
+    unused: Sequence[str] = ()
+    # The trained model that the rows are for. Then a row of empty cells between others is a row.
+    model: Schema | None = None
     sample_rows: int = 300
     chunk_cells: int = 2_000_000
 
+    def known(self, names: Sequence[str], has_header: bool = True) -> dict[str, Column]:
+        """The model's columns, under the table's names for them."""
+        if not self.model:
+            return {}
+        sources = match_columns(self.model, names, has_header)
+        return {sources[one.name]: one for one in self.model.columns if one.name in sources}
+
     def spelled(self, names: Sequence[str], has_header: bool = True) -> set[str | None]:
         """The columns to read as text."""
-        by_position = () if has_header else self.as_text_by_width.get(len(names), ())
-        return {find_column(typed, names) for typed in self.as_text} | {
-            names[at] for at in by_position
-        }
+        if not self.model:
+            return {find_column(typed, names) for typed in self.as_text}
+        sources = match_columns(self.model, names, has_header)
+        wanted = [column.name for column in self.model.columns if not column.is_numeric]
+        wanted += [*self.model.groups, str(self.model.target)]
+        kept = kept_columns(self.as_text, names, sources, has_header) if sources else {}
+        return {*map(sources.get, wanted), *kept.values()}
 
     def chunk_rows(self, columns: int) -> int:
-        if columns > MAX_COLUMNS:
-            raise UserError(f"The table has {columns:,} columns. The limit is {MAX_COLUMNS:,}.")
+        check_width(columns)
         return max(500, self.chunk_cells // max(columns, 1))
 
 
-def plain_name(name: str) -> str:
-    """The same for Sepal.Length, sepal_length and " sepal length"."""
-    return re.sub(r"[\s_.\-#]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
-
-
-def unique_names(cells: Sequence[object]) -> list[str]:
-    """Names from a header. An empty one becomes "Unnamed: 3", a repeated one "age.1"."""
-    names: dict[str, None] = {}
-    for position, cell in enumerate(cells):
-        name = stem = " ".join(str(cell).strip("\ufeff").split()) or f"Unnamed: {position}"
-        copies = 0
-        while name in names:
-            copies += 1
-            name = f"{stem}.{copies}"
-        names[name] = None
-    return list(names)
-
-
-def find_column(typed: str, names: Sequence[str], by_position: bool = True) -> str | None:
-    """The column with this name, with this name loosely spelled, or at this position."""
-    if typed in names:
-        return typed
-    if by_position and re.fullmatch(r"-?\d+", typed):
-        return names[int(typed)] if -len(names) <= int(typed) < len(names) else None
-    alike = [name for name in names if plain_name(name) == plain_name(typed)]
-    return alike[0] if len(alike) == 1 else None
-
-
-def require_column(setting: str, typed: str, names: Sequence[str]) -> str:
-    found = find_column(typed, names)
-    if found is None:
-        raise UserError(f"{setting}={typed}: there is no such column. {suggestion(typed, names)}")
-    return found
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise UserError(f"The table has {columns:,} columns. The limit is {MAX_COLUMNS:,}.")

@@ -1,25 +1,31 @@
 """The encoding of a text file."""
 
+import re
 from pathlib import Path
-
-from charset_normalizer import from_bytes
 
 from briskfit.errors import UserError
 
-_SAMPLE_BYTES = 2**24
-# In order of preference. A few accents are too little to tell other code pages from these.
-_CANDIDATES = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp932", "gb18030", "big5", "cp949"),
+)
+_BLOCK = 2**18
 
 
 def encoding_of(path: Path) -> str:
+    import chardet
+
+    found = chardet.detect(_sample(path), include_encodings=_ENCODINGS, compat_names=False)
+    if not found["encoding"]:
+        raise UserError("it is not text, a workbook or Parquet.")
+    return found["encoding"]
+
+
+def _sample(path: Path) -> bytes:
+    """The file's start and its first cells beyond ASCII, which a table's numbers would drown."""
     with path.open("rb") as file:
-        sample = file.read(_SAMPLE_BYTES)
-        while sample[-1:] >= b"\x80" and (more := file.read(4)):  # end on a whole character
-            sample += more
-    matches = from_bytes(sample, cp_isolation=_CANDIDATES, threshold=10, preemptive_behaviour=False)
-    fitting = [name for match in matches for name in match.could_be_from_charset]
-    if not fitting:
-        raise UserError(
-            "it is no workbook, no Parquet, and no text in UTF-8, UTF-16 or Windows-1252."
-        )
-    return min(fitting, key=_CANDIDATES.index).replace("utf_8", "utf_8_sig")
+        start = file.readline(200) + file.readline(_BLOCK)
+        blocks = iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b"")
+        block = next((one for one in blocks if not one.isascii()), b"")
+    cells = dict.fromkeys(cell for cell in re.split(rb"[,;\t\r\n]", block) if not cell.isascii())
+    return start + b" ".join(cells)

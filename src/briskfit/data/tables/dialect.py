@@ -1,0 +1,88 @@
+"""How a text file separates and quotes its cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from clevercsv import Detector
+
+from briskfit.data.tables.names import find_column, layouts
+from briskfit.data.tables.table import Hints
+
+_WORDS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+_ONE_COLUMN = "\x1f"  # a separator that no text holds
+_LONG_LINE = 3_000
+# Cells that are lined up: a run of tabs, or of two spaces or more, is one separator.
+_TABS, _WIDE_SPACES = r" *\t[\t ]*", r" {2,}"
+
+
+class Dialect(NamedTuple):
+    separator: str
+    quote: str = '"'
+    run: str | None = None  # a pattern, which takes the separator's place
+
+    @property
+    def is_lined_up(self) -> bool:
+        """Then an empty cell leaves no trace."""
+        return self.separator == " " or bool(self.run)
+
+    def describe(self) -> str:
+        return f"text separated by {_WORDS.get(self.separator, 'lines')}"
+
+    def rows(self, lines: Iterable[str]) -> Iterator[tuple[list[str], int]]:
+        """Each row, and the number of its last line: a quoted cell may span several."""
+        separator = "\t" if self.run else self.separator
+        if self.run:
+            lines = (re.sub(self.run, "\t", line.strip()) for line in lines)
+        elif separator == " ":
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        csv.field_size_limit(2**31 - 1)
+        reader = csv.reader(lines, delimiter=separator, quotechar=self.quote, skipinitialspace=True)
+        return ((row, reader.line_num) for row in reader)
+
+
+def find_dialect(lines: list[str], hints: Hints) -> Dialect:
+    filled = [line for line in lines if line.strip() and not line.startswith(("# ", "```"))]
+    if filled and (declared := re.fullmatch(r"sep=([,;\t|])\s*", filled[0])):
+        return Dialect(declared[1])
+    takes_one = hints.model and any(len(layout) == 1 for layout in layouts(hints.model))
+    if takes_one and find_column("".join(filled[:1]).strip(), hints.expected, by_position=False):
+        return Dialect(_ONE_COLUMN)
+    dialect = _detect(filled[:40])
+    if dialect.separator not in "\t " or not filled:
+        return dialect
+    # Lined up, the rows differ in their number of separators, and agree once a run counts as one.
+    # Tabs that pad every row to one width stand for empty cells, however those fall.
+    lined_up = dialect._replace(run=_TABS if dialect.separator == "\t" else _WIDE_SPACES)
+    plain, joined = ([row for row, _ in one.rows(filled)] for one in (dialect, lined_up))
+    width, count = Counter(map(len, joined)).most_common(1)[0]
+    pairs = zip(plain, joined, strict=False)
+    full = [row for row, other in pairs if len(other) == width]
+    differ = len({len(row) for row in full}) > 1
+    has_runs = any(any(row[width:]) for row in full) and max(map(len, joined)) == width
+    return lined_up if width > 1 and count >= 0.8 * len(filled) and differ and has_runs else dialect
+
+
+def _detect(filled: list[str]) -> Dialect:
+    # The detector is slow on long lines, and their start tells as much.
+    short = [line for line in filled if len(line) <= _LONG_LINE]
+    if len(short) <= len(filled) / 2:
+        short = [line[:_LONG_LINE].rstrip() + "\n" for line in filled]
+    sample = "".join(short[: max(3, 20_000 // max(map(len, short), default=1))])
+    # Spaces separate only where nothing else does: they also stand after commas and in names.
+    present = [s for s in ",;\t|" if sum(s in line for line in short) > len(short) / 2]
+    widths = {len(line.split()) for line in short}
+    if (
+        present == [","]
+        and widths != {1}
+        and len(widths) == 1
+        and not re.search(r"\D,|,\D", sample)
+    ):
+        present = []  # they are decimal commas
+    found = Detector().detect(sample, delimiters=present or [" "]) if sample else None
+    separator = found.delimiter if found and found.delimiter else next(iter(present[::-1]), ",")
+    if not present and all(len(line.split()) > 1 for line in short[len(short) // 2 :]):
+        separator = " "
+    return Dialect(separator, "'" if found and found.quotechar == "'" else '"')
