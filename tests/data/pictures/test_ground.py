@@ -20,11 +20,19 @@ def test_a_picture_with_the_opposite_ground_is_turned_whatever_comes_with_it(our
 
 def test_pencil_on_grey_paper_and_ink_on_nothing():
     dataset = load((PICTURES, LABELS))
-    save("paper.png", (160 - 0.35 * PICTURES[0] + np.linspace(-5, 5, 12)).astype(np.uint8))
+    save("paper.png", (160 - 0.35 * PICTURES[0] + np.linspace(-25, 25, 12)).astype(np.uint8))
     for name, ink in (("black.png", 0), ("white.png", 255)):
         save(name, np.dstack([np.full((12, 12, 3), ink, np.uint8), PICTURES[0]]))
     for name in ("paper.png", "black.png", "white.png"):
         assert abs(as_new(name, dataset)[0, 0].astype(int) - PICTURES[0]).mean() < 6, name
+
+
+def test_red_on_white_becomes_red_on_black():
+    mask = PICTURES[..., None] > 0
+    colours = np.array([[255, 0, 0], [0, 0, 255]], np.uint8)[LABELS, None, None]
+    dataset = load((np.where(mask, colours, 0).astype(np.uint8), LABELS))
+    on_white = np.where(mask, colours, 255).astype(np.uint8)
+    np.testing.assert_array_equal(as_new(on_white, dataset), dataset.inputs)
 
 
 def test_a_set_with_both_grounds_or_none_is_left_alone():

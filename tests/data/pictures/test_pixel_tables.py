@@ -62,7 +62,7 @@ def test_a_model_of_the_official_set_takes_tables_and_flat_arrays():
     frame = frame_of(dataset.inputs[:20], dataset.labels[:20])
     frame.to_csv("rows.csv", index=False, header=False)
     flat = dataset.inputs[:20].reshape(20, -1)
-    for new in ("rows.csv", frame, flat, flat / 255, flat.tolist()):
+    for new in ("rows.csv", frame, frame.to_numpy(), flat, flat / 255, flat.tolist()):
         np.testing.assert_array_equal(as_new(new, dataset), dataset.inputs[:20])
     assert examples("rows.csv", dataset).labels == dataset.labels[:20].tolist()
 

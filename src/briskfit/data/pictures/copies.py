@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 
 from briskfit.data.copies import identical_rows
 from briskfit.data.dataset import evenly
+from briskfit.data.pictures.blocks import in_blocks
 
 # Distances are root mean squares, in grey levels, between thumbnails of this side.
 _SIDE = 8
@@ -23,7 +24,6 @@ _GAP = 3.0
 _COLOURS = np.array([[0.52, 1.02, 0.2], [-0.17, -0.33, 0.5], [0.5, -0.42, -0.08]], np.float32)
 _NEIGHBOURS = 24
 _SEARCHED_AXES = 12
-_AT_ONCE = 1_024
 
 
 def copy_groups(pixels: np.ndarray) -> np.ndarray:
@@ -31,17 +31,13 @@ def copy_groups(pixels: np.ndarray) -> np.ndarray:
     _, distinct, identical = np.unique(
         identical_rows(pixels), return_index=True, return_inverse=True
     )
-    thumbnails = np.concatenate([_blurred(pixels[rows], _SIDE) for rows in _blocks(distinct)])
+    thumbnails = np.concatenate([_blurred(pixels[rows], _SIDE) for rows in in_blocks(distinct)])
     pairs = _close_pairs(_COLOURS @ thumbnails if pixels.shape[1] == 3 else thumbnails)
     pairs = np.concatenate(
-        [block[_are_one_shot(*pixels[distinct[block.T]])] for block in _blocks(pairs)]
+        [block[_are_one_shot(*pixels[distinct[block.T]])] for block in in_blocks(pairs)]
     )
     links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(distinct),) * 2)
     return connected_components(links, directed=False)[1][identical].astype(np.int64)
-
-
-def _blocks(rows: np.ndarray) -> list[np.ndarray]:
-    return np.array_split(rows, len(rows) // _AT_ONCE + 1)
 
 
 def _blurred(pixels: np.ndarray, side: int) -> np.ndarray:
@@ -70,7 +66,7 @@ def _close_pairs(thumbnails: np.ndarray) -> np.ndarray:
     nearest = tree.query(shadows, [2], distance_upper_bound=_NEAR, workers=-1)[0][:, 0]
 
     pairs = []
-    for rows in _blocks(np.flatnonzero(nearest < reach)):
+    for rows in in_blocks(np.flatnonzero(nearest < reach)):
         least, others = tree.query(
             shadows[rows], _NEIGHBOURS + 1, distance_upper_bound=_NEAR**2, workers=-1
         )

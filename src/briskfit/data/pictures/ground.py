@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from briskfit.data.dataset import evenly
+from briskfit.data.pictures.blocks import in_blocks
 from briskfit.data.pictures.look import Look
 
 _SAMPLE_PICTURES = 1_000
 _PLAIN = 16  # grey levels within which a ground counts as one
-_AT_ONCE = 8_192
 
 
 def with_ground(look: Look, pixels: np.ndarray, rows: np.ndarray) -> Look:
@@ -33,17 +33,18 @@ def with_ground(look: Look, pixels: np.ndarray, rows: np.ndarray) -> Look:
 def opposite_rows(pixels: np.ndarray, look: Look) -> np.ndarray:
     if look.ground is None:
         return np.empty(0, np.int64)
-    blocks = np.array_split(pixels, len(pixels) // _AT_ONCE + 1)
-    is_suspect = np.concatenate([_is_clear(_rim(block).mean(1), look) for block in blocks])
-    suspects = np.flatnonzero(is_suspect)
-    return suspects[is_opposite(pixels[suspects].astype(np.float32), look)]
+    found = []
+    for rows in in_blocks(np.arange(len(pixels))):
+        suspects = rows[_is_clear(_rim(pixels[rows]).mean(1), look)]  # far quicker than the rest
+        found.append(suspects[is_opposite(pixels[suspects].astype(np.float32), look)])
+    return np.concatenate(found)
 
 
 def turn(pixels: np.ndarray, look: Look) -> int:
     """Turn, in place, the pictures that have the opposite ground. Returns their number."""
     rows = opposite_rows(pixels, look)
-    if len(rows):
-        pixels[rows] = turned(pixels[rows].astype(np.float32), look)
+    for block in in_blocks(rows) if len(rows) else ():
+        pixels[block] = turned(pixels[block].astype(np.float32), look)
     return len(rows)
 
 
@@ -54,12 +55,15 @@ def note_on_turned(count: int, look: Look) -> list[str]:
 
 
 def is_opposite(x: Any, look: Look) -> Any:
-    """For each of the float pictures: is its ground far from ours, and its drawing nearer?"""
+    """For each of the float pictures: is its ground plain and far from ours, its drawing nearer?"""
     grey = _as_on_black(x, look).mean(1)
-    paper = _paper(grey)
-    inside = grey.reshape(-1, grey.shape[1] * grey.shape[2]) - paper[:, None]
-    darker, lighter = ((inside**2 * side).sum(1) for side in (inside < 0, inside > 0))
-    return _is_clear(_rim(x).mean(1), look) & (darker > 3 * lighter)
+    grey = grey - _shading(grey)
+    marks = grey - _paper(grey)
+    darker, lighter = ((marks**2 * side).sum((1, 2)) for side in (marks < 0, marks > 0))
+    # A drawing may cover much of the rim, but then only a pure ground is told from a scene.
+    is_pure = _mostly(_rim(_as_on_black(x, look)).mean(1) > 250, 0.35)
+    is_plain = is_pure | _mostly(abs(_rim(marks)) < _PLAIN, 0.7)
+    return _is_clear(_rim(x).mean(1), look) & is_plain & (darker > 3 * lighter)
 
 
 def turned(x: Any, look: Look) -> Any:
@@ -68,13 +72,14 @@ def turned(x: Any, look: Look) -> Any:
     assert look.ink is not None
     ground, ink = _as_on_black(look.ground, look), _as_on_black(look.ink, look)
     x = _as_on_black(x, look)
+    x = _largest(x, 1) - _largest(-x, 1) - x  # the opposite hues, so that red ends as red
+    is_pure_white = _largest(x.mean(1), (1, 2)) == 255
+    x = x - _shading(x.mean(1))[:, None]
     grey = x.mean(1)
-    # Paper in uneven light is as much darker than its level in places as it is lighter in others.
-    paper = _paper(grey)
-    unevenness = (_largest(grey) - paper) * (_largest(grey) < 255)
-    drawn = (paper - unevenness)[:, None, None, None] - x
-    strongest = _largest(drawn.mean(1))[:, None, None, None].clip(1, 255)
-    gain = ((ink - ground) / strongest).clip(1, 8)
+    # Grainy paper is as much darker than its level in places as it is lighter in others.
+    grain = (_largest(grey, (1, 2)) - _paper(grey)) * ~is_pure_white
+    drawn = (_paper(grey) - grain)[:, None] - x
+    gain = ((ink - ground) / _largest(drawn, (1, 2, 3)).clip(1, 255)).clip(1, 8)
     return _as_on_black((ground + drawn * (drawn > 0) * gain).clip(0, 255).round(), look)
 
 
@@ -92,15 +97,29 @@ def _rim(x: Any) -> Any:
 
 def _is_clear(rims: Any, look: Look) -> Any:
     """Whether most of each rim is far from our ground."""
-    return (_as_on_black(rims, look) > 96).sum(1) > 0.6 * rims.shape[1]
+    return _mostly(_as_on_black(rims, look) > 96, 0.6)
+
+
+def _mostly(holds: Any, share: float) -> Any:
+    return holds.sum(1) > share * holds.shape[1]
+
+
+def _shading(grey: Any) -> Any:
+    """How light falls off across a light ground, by the lightest spot in each outer quarter."""
+    ones, shading = grey * 0 + 1, 0
+    for axis, lines in ((1, grey), (2, grey.swapaxes(1, 2))):
+        length, quarter = lines.shape[1], lines.shape[1] // 4
+        rise = _largest(lines[:, -quarter:], (1, 2)) - _largest(lines[:, :quarter], (1, 2))
+        shading = shading + rise * (ones.cumsum(axis) - length / 2) / (length - quarter)
+    return shading
 
 
 def _paper(grey: Any) -> Any:
     """The level of a light ground: of the lighter part of the rim, as the drawing may cross it."""
     rims = _rim(grey)
     is_light = rims >= rims.mean(1)[:, None] - _PLAIN
-    return (rims * is_light).sum(1) / is_light.sum(1)
+    return ((rims * is_light).sum(1) / is_light.sum(1))[:, None, None]
 
 
-def _largest(x: Any) -> Any:
-    return x.max((1, 2)) if isinstance(x, np.ndarray) else x.amax((1, 2))
+def _largest(x: Any, axes: int | tuple[int, ...]) -> Any:
+    return x.max(axes, keepdims=True) if isinstance(x, np.ndarray) else x.amax(axes, keepdim=True)

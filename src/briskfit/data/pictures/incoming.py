@@ -78,12 +78,20 @@ def _stacks(source: Any, wanted: Wanted) -> Iterator[np.ndarray]:
     """The pictures in an IDX file, a table or memory, as rows × height × width × channels."""
     if isinstance(source, Path) and _is_idx(source):
         yield as_stack(idx.read_idx(source))
-    elif isinstance(source, Path) or hasattr(source, "columns"):
+    elif isinstance(source, Path) or _is_table(source, wanted):
         from briskfit.data.pictures.pixel_table import pixel_chunks
 
         yield from (rows.stack for rows in pixel_chunks(source, wanted))
     else:
         yield _in_memory(source, wanted)
+
+
+def _is_table(source: Any, wanted: Wanted) -> bool:
+    """A DataFrame, or rows that have room for a label beside the pixels."""
+    assert wanted.shape
+    shape = getattr(source, "shape", ())
+    is_labelled = len(shape) in (1, 2) and shape[-1] == np.prod(wanted.shape) + 1
+    return is_labelled or hasattr(source, "columns")
 
 
 def _in_memory(source: Any, wanted: Wanted) -> np.ndarray:

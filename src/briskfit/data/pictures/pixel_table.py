@@ -130,7 +130,7 @@ def _columns(
     patterns = {name: re.sub(r"\d+", "#", name) for name in names if name != label}
     usual, count = Counter(patterns.values()).most_common(1)[0]
     pixels = [name for name in patterns if patterns[name] == usual or count <= len(names) / 2]
-    others = [name for name in patterns if name not in set(pixels) and "Unnamed: " not in name]
+    others = sorted(name for name in patterns.keys() - pixels if "Unnamed: " not in name)
     if label is None and others:
         repeating = [name for name in others if not frame[name].is_unique]
         label = label_column(others) or (repeating[0] if len(repeating) == 1 else None)

@@ -8,6 +8,7 @@ import numpy as np
 from briskfit.data.dataset import evenly
 from briskfit.data.pictures import cache, depth
 from briskfit.data.pictures.arrays import conform_stack
+from briskfit.data.pictures.blocks import in_blocks
 from briskfit.data.pictures.decode import Form, Size, for_each, glance, name_unreadable
 from briskfit.data.pictures.found import Found
 from briskfit.errors import UserError
@@ -56,16 +57,12 @@ def read_pixels(found: Found, form: Form, source: Any) -> tuple[np.ndarray, Foun
 def without_unused_colour(pixels: np.ndarray, training: np.ndarray) -> np.ndarray:
     """One channel in place of three, if all the `training` rows are grey."""
     if pixels.shape[1] == 1 or not all(
-        (pixels[block] == pixels[block, :1]).all() for block in _in_blocks(training)
+        (pixels[block] == pixels[block, :1]).all() for block in in_blocks(training)
     ):
         return pixels
     # Pillow's weights, as prediction would treat a colour picture among the test rows.
     weights = np.array([19595, 38470, 7471], np.uint32)[:, None, None]
     blocks = (
-        (block * weights).sum(1, keepdims=True) + 0x8000 >> 16 for block in _in_blocks(pixels)
+        (block * weights).sum(1, keepdims=True) + 0x8000 >> 16 for block in in_blocks(pixels)
     )
     return np.concatenate([block.astype(np.uint8) for block in blocks])
-
-
-def _in_blocks(rows: np.ndarray) -> list[np.ndarray]:
-    return np.array_split(rows, len(rows) // 1024 + 1)
