@@ -2,9 +2,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from picture_sets import examples, fill, labels_of, load
 
 from briskfit import UserError
+from briskfit.data.pictures.layout import places
 from briskfit.data.splits import member_splits
 from briskfit.settings import Data
 
@@ -47,6 +50,21 @@ def test_a_class_may_sound_like_a_part(classes, parts):
     fill(*(f"set/{part}/{name}" for part in parts for name in classes))
     dataset = load("set")
     assert (dataset.schema.classes, len(dataset.labels)) == (list(classes), 12 * len(parts))
+
+
+@given(
+    st.lists(st.sampled_from(["archive", "data", "v2", "my set"]), max_size=3),
+    st.sets(st.sampled_from(["cat", "0", "Über", "test_tube", "a b"]), min_size=2),
+    st.sampled_from(["{}", "{}_set", "{}2017", "xray-{}"]),
+    st.booleans(),
+)
+def test_wrappers_and_the_order_of_part_and_class_do_not_matter(above, classes, style, is_first):
+    expected = {
+        (*above, *(style.format(part), name)[:: 1 if is_first else -1]): (part, (name,))
+        for part in ("train", "val", "test")
+        for name in classes
+    }
+    assert places(expected) == expected
 
 
 def test_flat_parts_without_labels_are_refused_or_left_out():
@@ -157,6 +175,13 @@ def test_a_table_may_tell_the_parts_and_tick_the_classes():
     dataset = load("set", labels="marks.csv")
     assert labels_of(dataset) == {f"{n}.png": ["even", "odd"][n % 2] for n in range(16)}
     assert dataset.origins[dataset.test_rows].tolist() == [f"{n}.png" for n in range(12, 16)]
+
+
+def test_lists_of_files_split_folders_of_classes():
+    fill("set/cat", "set/dog", count=8)
+    Path("set/test.txt").write_text("cat/0\ncat/5\ndog/2\n")
+    dataset = load("set")
+    assert dataset.origins[dataset.test_rows].tolist() == ["cat/0.png", "cat/5.png", "dog/2.png"]
 
 
 def test_the_training_table_does_not_label_test_pictures_of_the_same_names():

@@ -26,6 +26,7 @@ _FORMATS = (
 _HEIC = (".heic", ".heif", ".hif")
 _UNREADABLE = (OSError, SyntaxError, ValueError, EOFError, TypeError, struct.error)
 _SMALL_FILE_BYTES = 6_000
+_TAGS = {"exif", "xmp", "XML:com.adobe.xmp", "Raw profile type exif"}  # may hold an orientation
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -108,7 +109,7 @@ def decode(path: str, form: Form) -> np.ndarray:
     with _open(path) as file:
         file.draft(None, (2 * max(form.size),) * 2)  # a JPEG skips detail that resizing would drop
         image = _in_bytes(file, path, form)
-        if file.info and (turn := _uprighting(file)) is not None:
+        if not _TAGS.isdisjoint(file.info) and (turn := _uprighting(file)) is not None:
             image = image.transpose(turn)
         return conform(image, form)
 

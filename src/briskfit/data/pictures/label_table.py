@@ -34,6 +34,7 @@ def from_tables(content: Listing, files: Files, wanted: Wanted) -> list[str]:
         rows = _pictures_of(sheet, content.root, files, names, wanted)
         if any(has_own) and not wanted.classes and wanted.level is None:
             _check_against_folders(sheet, {r: at for r, at in rows.items() if has_own[at]}, files)
+        notes += _hold_out(files, sheet, rows)
         unlabelled = {row: at for row, at in rows.items() if not has_own[at]}
         classes = wanted.classes or set(files.labels) - {None}
         if not unlabelled:
@@ -99,8 +100,18 @@ def _pictures_of(
     return {row: at for row, (at, fit) in found.items() if fit[0] == best[at][0]}
 
 
+def _hold_out(files: Files, sheet: Sheet, rows: dict[int, int]) -> list[str]:
+    """Move pictures to the part that a column names, or the table's own name, as in test.csv."""
+    own_part, moved = part_named(sheet.path.name), 0
+    for row, at in rows.items():
+        part = sheet.parts[row] or own_part
+        if part in ("val", "test") and files.parts[at] not in ("val", "test"):
+            files.parts[at], moved = part, moved + 1
+    return [f"Held out, as {sheet.path} says: {moved:,} pictures."] if moved else []
+
+
 def _label(files: Files, sheet: Sheet, column: str, rows: dict[int, int]) -> list[str]:
-    cells, own_part = sheet.columns[column], part_named(sheet.path.name)
+    cells = sheet.columns[column]
     rows = {row: at for row, at in rows.items() if cells[row] not in ("", "?")}
     for row, at in rows.items():
         if (earlier := files.labels[at]) and folded(earlier) != folded(cells[row]):
@@ -109,8 +120,6 @@ def _label(files: Files, sheet: Sheet, column: str, rows: dict[int, int]) -> lis
                 f"{earlier}. A picture has one class."
             )
         files.labels[at] = cells[row]
-        held_out = own_part if own_part != "train" else None
-        files.parts[at] = sheet.parts[row] or held_out or files.parts[at]
     return [f"Labels of {len(set(rows.values())):,} pictures: {column} in {sheet.path}."]
 
 

@@ -143,9 +143,10 @@ def _columns(
     if label is None and not fits(pixels) and fits(pixels[1:]):
         label = pixels.pop(0 if _label_is_first(frame[pixels], wanted, what) else -1)
     if not fits(pixels):
+        advice = "This model takes pictures." if wanted.classes else "Did you mean data=table?"
         raise NotPixels(
             f"{what} is no table of pixels: {len(pixels):,} columns do not make a square picture. "
-            "For a table of other values use data=table."
+            f"{advice}"
         )
     return sorted(pixels, key=_numbers_in) if count > len(names) / 2 else pixels, label
 

@@ -1,7 +1,7 @@
 """A table that names picture files, and which of its columns says what."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -56,9 +56,12 @@ class Sheet:
 
 def read_sheet(path: Path, names: FileNames) -> Sheet | None:
     """None if no column names the pictures."""
+    table = read_table(path, _AS_TEXT)
+    if table.has_header and any(has_ending(name) or "/" in name for name in table.frame if names.knows(name)):
+        table = read_table(path, replace(_AS_TEXT, header=False))
     columns = {
         str(name): ["" if pd.isna(cell) else as_text(cell).strip() for cell in column.tolist()]
-        for name, column in read_table(path, _AS_TEXT).frame.items()
+        for name, column in table.frame.items()
     }
 
     def naming(name: str) -> tuple[bool, int]:
