@@ -89,7 +89,7 @@ def _stacks(source: Any, wanted: Wanted) -> Iterator[np.ndarray]:
 def _is_table(source: Any, wanted: Wanted) -> bool:
     """A DataFrame, or rows that have room for a label beside the pixels."""
     assert wanted.shape
-    shape = getattr(source, "shape", ())
+    shape: tuple[int, ...] = getattr(source, "shape", ())
     is_labelled = len(shape) in (1, 2) and shape[-1] == np.prod(wanted.shape) + 1
     return is_labelled or hasattr(source, "columns")
 

@@ -51,6 +51,8 @@ def from_tables(content: Listing, files: Files, wanted: Wanted) -> list[str]:
             notes += _label(files, sheet, column, unlabelled)
             if absent := [name for row, name in enumerate(sheet.files) if row not in rows]:
                 notes.append(f"Its rows without a picture ({len(absent):,}): {listing(absent, 5)}.")
+    if wanted.table and not wanted.trained_on and not any(files.labels):
+        raise UserError(f"{wanted.table} names the pictures, but no column has labels for them.")
     return notes
 
 

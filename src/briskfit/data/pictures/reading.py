@@ -62,7 +62,5 @@ def without_unused_colour(pixels: np.ndarray, training: np.ndarray) -> np.ndarra
         return pixels
     # Pillow's weights, as prediction would treat a colour picture among the test rows.
     weights = np.array([19595, 38470, 7471], np.uint32)[:, None, None]
-    blocks = (
-        (block * weights).sum(1, keepdims=True) + 0x8000 >> 16 for block in in_blocks(pixels)
-    )
+    blocks = ((block * weights).sum(1, keepdims=True) + 0x8000 >> 16 for block in in_blocks(pixels))
     return np.concatenate([block.astype(np.uint8) for block in blocks])

@@ -57,7 +57,9 @@ class Sheet:
 def read_sheet(path: Path, names: FileNames) -> Sheet | None:
     """None if no column names the pictures."""
     table = read_table(path, _AS_TEXT)
-    if table.has_header and any(has_ending(name) or "/" in name for name in table.frame if names.knows(name)):
+    if table.has_header and any(
+        has_ending(name) or "/" in name for name in table.frame if names.knows(name)
+    ):
         table = read_table(path, replace(_AS_TEXT, header=False))
     columns = {
         str(name): ["" if pd.isna(cell) else as_text(cell).strip() for cell in column.tolist()]
