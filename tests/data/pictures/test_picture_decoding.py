@@ -10,6 +10,7 @@ from PIL import ExifTags, Image, ImageOps
 from briskfit import UserError
 from briskfit.data.pictures import decode as decoding
 from briskfit.data.pictures.decode import Form, decode, glance
+from briskfit.data.pictures.look import Look
 
 GREY = np.repeat(np.array([[0, 80, 160, 255]], np.uint8), 6, axis=0)
 
@@ -115,6 +116,17 @@ def test_colour_of_ten_bits_keeps_its_levels():
         write_deep_colour_png(f"set/{at // 6}/{at:02}.png", picture)
     expected = values.transpose(0, 3, 1, 2) / 1023 * 255
     np.testing.assert_allclose(load("set").inputs, expected, atol=0.51)
+
+
+@pytest.mark.parametrize(("kind", "sample_format"), [("<f8", 3), ("<u4", 1)])
+def test_tiffs_as_numpy_users_write_them(kind, sample_format):
+    values = (GREY * 16e6).astype(kind)
+    tags = {256: 4, 257: 6, 258: 8 * values.itemsize, 262: 1, 273: 8, 279: values.nbytes}
+    entries = [struct.pack("<HHIHxx", tag, 3, 1, value) for tag, value in tags.items()]
+    directory = b"\7\0" + b"".join(entries) + struct.pack("<HHIH6x", 339, 3, 1, sample_format)
+    header = b"II*\0" + struct.pack("<I", 8 + values.nbytes)
+    Path("a.tif").write_bytes(header + values.tobytes() + directory)
+    np.testing.assert_array_equal(decode("a.tif", Form((6, 4), 1, Look(0, 255 * 16e6)))[0], GREY)
 
 
 def test_bytes_may_come_in_any_type_and_order():

@@ -2,19 +2,19 @@
 
 import os
 import struct
-import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from PIL import ExifTags, Image
 
 from briskfit.data.pictures import depth
+from briskfit.data.pictures.deep_files import deep_values, is_misread, register_float64
 from briskfit.data.pictures.look import Look
 from briskfit.errors import UserError, listing, missing_extra
 
@@ -36,8 +36,6 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-# Pillow keeps only the high bytes of 16-bit colour. Told the other byte order, it keeps the low.
-_OTHER_ORDER = {"16B": "16L", "16L": "16B", "16N": "16B" if sys.byteorder == "little" else "16L"}
 
 Size = tuple[int, int]  # height, width
 T = TypeVar("T")
@@ -56,6 +54,7 @@ class Form:
 @cache
 def formats() -> tuple[str, ...]:
     Image.init()
+    register_float64()
     with suppress(ImportError):
         from pillow_heif import register_heif_opener
 
@@ -79,6 +78,9 @@ def name_unreadable(paths: Sequence[str]) -> str:
 def _open(path: str) -> Image.Image:
     with suppress(Image.DecompressionBombError):
         image = Image.open(path, formats=formats())
+        if image.format == "TIFF" and is_misread(image):
+            image.close()
+            raise OSError(f"Pillow cannot read {path}.")
         if image.width * image.height <= MAX_PIXELS:
             return image
         image.close()
@@ -98,7 +100,7 @@ def _uprighting(image: Image.Image) -> Image.Transpose | None:
 def glance(path: str) -> tuple[Size, np.ndarray]:
     """A picture's upright size, and some of its values unless they are bytes."""
     with _open(path) as image:
-        values = _deep_values(image, path)
+        values = deep_values(image, path)
         lies_on_its_side = _uprighting(image) in [_UPRIGHT[tag] for tag in (5, 6, 7, 8)]
         size = image.size if lies_on_its_side else image.size[::-1]
         return size, np.empty(0, np.uint8) if values is None else depth.few_of(values)
@@ -119,36 +121,17 @@ def _in_bytes(image: Image.Image, path: str, form: Form) -> Image.Image:
     if look.white is None and not image.mode.startswith(("I", "F")):
         image.load()
         return image
-    values = _deep_values(image, path)
+    values = deep_values(image, path)
     if values is None:
         if image.mode not in ("L", "RGB") or depth.takes_bytes_as_they_are(look):
             image.load()
             return image
         values = np.asarray(image)
-    if look.white is None and values.dtype.kind == "i":
+    if look.white is None and values.dtype.kind in "iu":
         values = values.clip(0, 65_535).astype(np.uint16)
     if form.is_new and look.white is not None:
         depth.check_on_scale(values[None], look, path)
     return Image.fromarray(depth.as_bytes(values[None], look)[0])
-
-
-def _deep_values(image: Image.Image, path: str) -> np.ndarray | None:
-    """height × width [× 3], or None if the picture is of 8 bits."""
-    if image.mode.startswith(("I", "F")):
-        return np.asarray(image)
-    tiles: list[Any] = getattr(image, "tile", [])
-    if not tiles or image.format not in ("PNG", "TIFF"):
-        return None
-    options = tiles[0][3]
-    layout, _, bits = (options if isinstance(options, str) else options[0]).partition(";")
-    if bits not in _OTHER_ORDER or layout not in ("RGB", "RGBA", "RGBX"):
-        return None
-    swapped = f"{layout};{_OTHER_ORDER[bits]}"
-    swapped_options = swapped if isinstance(options, str) else (swapped, *options[1:])
-    low: Any
-    with _open(path) as low:
-        low.tile = [tile._replace(args=swapped_options) for tile in tiles]
-        return (np.asarray(image, np.uint16) << 8 | np.asarray(low))[..., :3]
 
 
 def conform(image: Image.Image, form: Form) -> np.ndarray:

@@ -179,8 +179,9 @@ def _numbers(frame: pd.DataFrame, rows_before: int, what: str) -> np.ndarray:
     if not np.isfinite(values).all():
         row, column = np.argwhere(~np.isfinite(values))[0]
         cell = frame.iloc[row, column]
+        content = "nothing" if pd.isna(cell) else repr(str(cell))
         raise UserError(
-            f"{what}: row {rows_before + row + 1} has {'nothing' if pd.isna(cell) else repr(cell)} "
+            f"{what}: row {rows_before + row + 1} has {content} "
             f"in the column {frame.columns[column]}. Every pixel needs a number."
         )
     return values

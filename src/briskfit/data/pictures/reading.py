@@ -49,7 +49,7 @@ def read_pixels(found: Found, form: Form, source: Any) -> tuple[np.ndarray, Foun
         return pixels, found
     names = name_unreadable(found.pictures[unreadable].tolist())
     if not len(pixels):
-        raise UserError(f"No picture in {source} could be read: {names}")
+        raise UserError(f"No picture in {source} could be read: {names} Save them as JPEG or PNG.")
     note = f"Unreadable pictures left out ({len(unreadable):,}): {names}"
     return pixels, found.only(np.delete(np.arange(len(found.labels)), unreadable), note)
 
