@@ -95,5 +95,6 @@ def _are_one_shot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     is_grainy = (np.abs(bends[0]) > 2) & (np.abs(bends[1]) > 2)
     agreeing = (is_grainy & ((bends[0] > 0) == (bends[1] > 0))).mean((1, 2))
     grainy = is_grainy.mean((1, 2))
-    has_other_grain = (grainy > 0.2) & (agreeing < 0.65 * grainy)
+    weaker, stronger = np.sort([np.abs(one).mean((1, 2)) for one in bends], axis=0)
+    has_other_grain = (grainy > 0.2) & (agreeing < 0.65 * grainy) & (weaker > 0.8 * stronger)
     return ~has_moved & ~has_other_grain
