@@ -107,8 +107,16 @@ def test_labels_match_across_parts_and_the_test_part_adds_no_class():
     assert dataset.schema.classes == ["Cat", "Dog"]
     assert dataset.labels[dataset.test_rows].tolist() == [0] * 6 + [2] * 6
     shutil.rmtree("set/test/CAT")
-    with pytest.raises(UserError, match=r"None of the test part's classes \(fox\)"):
+    with pytest.raises(UserError, match="share no class"):
         load("set")
+
+
+def test_true_is_one_in_every_part():
+    fill("set/train/0", "set/train/1", "set/val/False", "set/val/True", "set/test/true")
+    dataset = load("set")
+    assert dataset.schema.classes == ["0", "1"]
+    assert dataset.labels[dataset.val_rows].tolist() == [0] * 6 + [1] * 6
+    assert dataset.labels[dataset.test_rows].tolist() == [1] * 6
 
 
 def test_the_level_of_nested_folders_is_said_and_can_be_chosen():

@@ -8,7 +8,7 @@ import numpy as np
 
 from briskfit.data import format1
 from briskfit.data.dataset import MIN_ROWS, Dataset
-from briskfit.data.labels import check_task, make_classes, match_classes
+from briskfit.data.labels import check_shared, check_task, make_classes, match_classes
 from briskfit.data.pictures import ground
 from briskfit.data.pictures.copies import copy_groups
 from briskfit.data.pictures.finding import find_for_training
@@ -115,25 +115,18 @@ def _without_leaks(found: Found, leaking: np.ndarray) -> Found:
 
 def _classes(name: str, found: Found) -> tuple[list[Label], np.ndarray, list[str]]:
     """The test part has no say in the classes."""
-    is_test = found.parts == "test"
-    if is_test.all():
+    is_train, is_val, is_test = (found.parts == part for part in ("train", "val", "test"))
+    if not is_train.any():
         raise UserError(f"{name} has no training picture that can be read. {' '.join(found.notes)}")
-    labels = np.empty(len(is_test), np.int64)
-    spellings, codes = np.unique(found.labels[~is_test], return_inverse=True)
-    classes, labels[~is_test], notes = make_classes(codes, spellings.tolist(), merge=True)
-    check_task(name, len(codes), classes)
+    labels = np.empty(len(is_train), np.int64)
+    spellings, codes = np.unique(found.labels[is_train], return_inverse=True)
+    classes, labels[is_train], notes = make_classes(codes, spellings.tolist(), merge=True)
+    check_task(name, int((~is_test).sum()), classes)
+    labels[is_val] = match_classes(found.labels[is_val].tolist(), classes)
     extended = list(classes)
     labels[is_test] = match_classes(found.labels[is_test].tolist(), extended)
-
-    trained = np.unique(labels[found.parts == "train"])
-    for part in ("val", "test"):
-        own = np.unique(labels[found.parts == part])
-        if len(own) and not np.isin(own, trained).any():
-            raise UserError(
-                f"None of the {part} part's classes ({listing(extended[at] for at in own)}) is "
-                f"among those of training ({listing(classes[at] for at in trained)}). "
-                "Name them alike."
-            )
+    for held_out in (is_val, is_test):
+        check_shared(labels[is_train], labels[held_out], extended)
     if unseen := extended[len(classes) :]:
         notes.append(f"A test class unseen in training counts as wrong: {listing(unseen)}.")
     return classes, labels.clip(max=len(classes)), notes
