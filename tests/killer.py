@@ -3,21 +3,30 @@
 import os
 import signal
 import sys
-from functools import partialmethod
 from pathlib import Path
 
+import pytest
+
+import briskfit
 from briskfit.cli.main import run
 from briskfit.data.batches import TrainBatches
-from briskfit.training.bursts import BurstClassifier
-from briskfit.training.resume import Resume
+from briskfit.errors import Interrupted
+from briskfit.training.callbacks.resume import Resume
+from briskfit.training.classifier import Classifier
+
+# Dropout, batch norm, augmentation, a schedule and a plateau. An epoch is 11 steps, 4 a burst.
+EVERYTHING = (
+    *("data=fashion_mnist", "model=convnet6", "augmentation=flip_shift_erasing", "schedule=cosine"),
+    *("stopping=plateau", "batch_size=4", "data.val_fraction=0.82", "epochs=3", "accelerator=cpu"),
+)
 
 
 def plant(patch, act, place, step):
     """Call `act` once: before the batch of `step`, or in the first validation or save after it."""
     owner, name, reached = {
-        "batch": (TrainBatches, "batch", lambda _, at: at >= step),
+        "batch": (TrainBatches, "rows", lambda _, at: at >= step),
         "validation": (
-            BurstClassifier,
+            Classifier,
             "validation_step",
             lambda module, *_: module.global_step >= step,
         ),
@@ -38,7 +47,19 @@ def plant(patch, act, place, step):
         return planted(self, batch, batch_idx)
 
     patch(owner, name, validation_step if place == "validation" else planted)
-    patch(Resume, "__init__", partialmethod(Resume.__init__, least_seconds=0, most_seconds=0))
+    save_if_due = Resume._save_if_due
+    patch(Resume, "_save_if_due", lambda self, trainer, _, can: save_if_due(self, trainer, 0, can))
+
+
+def interrupt(*overrides, step, place="batch", signum=signal.SIGTERM, act=None):
+    """Train until the signal, in this process. Returns whether it came before the end."""
+    with pytest.MonkeyPatch.context() as patch:
+        plant(patch.setattr, act or (lambda: signal.raise_signal(signum)), place, step)
+        try:
+            briskfit.train(*overrides)
+        except Interrupted:
+            return True
+    return False
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ defaults:
   - override /data: iris
   - override /model: mlp
   - override /optimizer: adam
+  - override /loss: mse
   - override /stopping: plateau
 
 data:
@@ -13,7 +14,6 @@ model:
   hidden: [64, 64, 64]
   activations: sigmoid
   activate_output: true
-loss: mse
 optimizer:
   lr: 0.01
 batch_size: all

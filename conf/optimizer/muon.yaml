@@ -1,4 +1,4 @@
-_target_: briskfit.training.muon.Muon
+_target_: briskfit.training.optim.muon.Muon
 lr: 0.02
 momentum: 0.85
 weight_decay: 0.05

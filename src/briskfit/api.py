@@ -1,23 +1,24 @@
 """The Python interface. torch is imported only once the settings are known to be right."""
 
 import os
-import shlex
 import signal
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from briskfit import progress
+from briskfit import progress, shell
+from briskfit.config.imports import make_importable
 from briskfit.errors import Interrupted, UserError
-from briskfit.runs.folder import FINISHED, Result, RunFolder
+from briskfit.runs import format1
+from briskfit.runs.folder import FINISHED, RunFolder
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from briskfit.inference.predictor import Model
+    from briskfit.training.run import Ended, Request
 
 PathLike = str | os.PathLike[str]
 
@@ -28,7 +29,8 @@ class Run:
     def __init__(self, path: PathLike) -> None:
         self.folder = RunFolder(RunFolder.open(path).path.absolute())
         self.path = self.folder.path
-        self.result: Result = self.folder.read_result()
+        self._result = self.folder.read_result()
+        self.result: dict[str, Any] = self._result.to_plain()
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -36,7 +38,7 @@ class Run:
     def __repr__(self) -> str:
         from briskfit.reports.summary import summary
 
-        return summary(self.result, self.path)
+        return summary(self._result, self.path)
 
     def _repr_html_(self) -> str:
         from briskfit.reports.page import run_card
@@ -76,13 +78,20 @@ def train(
 
         overrides = (f"data={'images' if are_pictures(data) else 'table'}", *overrides)
     config = compose(overrides, os.fspath(config_dir) if config_dir else None)
-    if config_dir and (folder := str(Path(config_dir).absolute())) not in sys.path:
-        sys.path.append(folder)  # a `_target_` may lie there
+    make_importable(config_dir)
     with progress.muted(quiet), _as_keyboard_interrupt():
-        return train_config(config, shlex.join(["briskfit", "train", *overrides]), data)
+        return Run(train_config(config, shell.command("train", *overrides), data).folder.path)
 
 
-def train_config(config: dict[str, Any], command: str, given: Any = None) -> Run:
+def train_config(config: dict[str, Any], command: str, given: Any = None, **more: Any) -> "Ended":
+    """`more` is the rest of a `Request`."""
+    request = _request(config, command, given)._replace(**more)
+    from briskfit.training.run import start
+
+    return start(request)
+
+
+def _request(config: dict[str, Any], command: str, given: Any) -> "Request":
     from briskfit.config.unpack import unpack, with_absolute_paths
 
     config = with_absolute_paths(config)
@@ -91,13 +100,21 @@ def train_config(config: dict[str, Any], command: str, given: Any = None) -> Run
         settings.data.path or settings.data.source not in ("table", "images")
     ):
         raise UserError("The data was given twice: as data=... and in the settings. Give one.")
-    from briskfit.training import launch
+    from briskfit.data.sources import load_dataset
+    from briskfit.training.run import Request
 
-    return Run(launch.start(launch.Request(settings, config, command, given)).path)
+    return Request(settings, config, command, partial(load_dataset, given=given))
 
 
-def resume(run: PathLike, *overrides: str, data: Any = None, quiet: bool = False) -> Run:
+def resume(
+    run: PathLike,
+    *overrides: str,
+    data: Any = None,
+    config_dir: PathLike | None = None,
+    quiet: bool = False,
+) -> Run:
     """Continue or extend a run. One that was trained on data in memory needs that `data` again."""
+    make_importable(config_dir)
     with progress.muted(quiet), _as_keyboard_interrupt():
         return resume_folder(RunFolder.open(run), overrides, data)
 
@@ -105,32 +122,28 @@ def resume(run: PathLike, *overrides: str, data: Any = None, quiet: bool = False
 def resume_folder(folder: RunFolder, overrides: Sequence[str], given: Any = None) -> Run:
     from briskfit.config.compose import LENGTH, amend
     from briskfit.config.overrides import split
-    from briskfit.config.unpack import unpack, with_absolute_paths
 
-    finished = folder.read_result()["status"] == "finished"
-    config = with_absolute_paths(amend(folder.read_config(), overrides))
-    settings = unpack(config)
+    result, config = folder.read_result(), folder.read_config()
+    config = amend(config if "callbacks" in config else format1.migrated(config), overrides)
     new_length = any(split(override).key in LENGTH for override in overrides)
-    if finished and not new_length:
+    if result.is_finished and not new_length:
         progress.note(f"{FINISHED} To extend it, add a larger epochs=N.")
         return Run(folder.path)
-    if settings.data.source in ("table", "images") and given is None:
-        if settings.data.path is None:
+    if config["data"].get("source") in ("table", "images") and given is None:
+        if (path := config["data"].get("path")) is None:
             raise UserError(
                 "This run was trained on data in memory. In Python, repeat that briskfit.train "
                 "call, or call briskfit.resume(run, data=...)."
             )
-        if not Path(settings.data.path).exists():
+        if not Path(path).expanduser().exists():
             raise UserError(
-                f"The data is no longer at {settings.data.path}. Say where it is: "
+                f"The data is no longer at {path}. Say where it is: "
                 f"{folder.resume_command} data.path=..."
             )
-    from briskfit.training import launch
+    from briskfit.training.resuming import resume
 
-    command = shlex.join(["briskfit", "resume", str(folder.path), *overrides])
-    return Run(
-        launch.resume(folder, launch.Request(settings, config, command, given), new_length).path
-    )
+    request = _request(config, shell.command("resume", str(folder.path), *overrides), given)
+    return Run(resume(folder, request, new_length).path)
 
 
 @contextmanager
@@ -163,8 +176,18 @@ def compare(folder: PathLike = "runs", all_tests: bool = False) -> list[dict[str
     return Leaderboard.of_folder(Path(folder)).records(all_tests)
 
 
-def report(run_or_folder: PathLike, output: PathLike | None = None, trust: bool = False) -> Path:
+def report(
+    run_or_folder: PathLike,
+    output: PathLike | None = None,
+    trust: bool = False,
+    force: bool = False,
+) -> Path:
     """Write the HTML report of a run or of a folder of runs, and return its path."""
     from briskfit.reports.page import write_report
 
-    return write_report(Path(run_or_folder).expanduser(), Path(output) if output else None, trust)
+    return write_report(
+        Path(run_or_folder).expanduser(),
+        Path(output).expanduser() if output else None,
+        trust,
+        force,
+    )

@@ -28,6 +28,12 @@ def note(text: str) -> None:
         notes.append(text)
 
 
+def status(text: str) -> None:
+    """A note on one run's course, which is of no interest among the many of a sweep."""
+    if _collected.get() is None:
+        _print(text)
+
+
 def _print(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 

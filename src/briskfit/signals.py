@@ -24,6 +24,20 @@ def resend_swallowed(unraisable: Any) -> None:
         sys.__unraisablehook__(unraisable)
 
 
+def present_handlers() -> Callable[[int], None]:
+    """Passes a signal on to whoever handles it now: submitit, for one, ignores SIGTERM and waits
+    for its own signal to requeue the job. Where nobody does, the signal interrupts."""
+    handlers = {signum: signal.getsignal(signum) for signum in (signal.SIGINT, signal.SIGTERM)}
+
+    def pass_on(signum: int) -> None:
+        handler = handlers[signal.Signals(signum)]
+        if not callable(handler) or handler is signal.default_int_handler:
+            raise Interrupted(signum)
+        handler(signum, None)
+
+    return pass_on
+
+
 @contextmanager
 def handled_by(handler: Callable[[int], None]) -> Iterator[None]:
     """Send both signals to `handler`. Python delivers them to the main thread alone."""

@@ -110,7 +110,7 @@ def test_every_shipped_config_and_combination_trains():
 
 
 def test_tensorboard_without_its_extra_is_a_mistake(cli, monkeypatch):
-    monkeypatch.setattr("briskfit.config.unpack.find_spec", lambda name: None)
+    monkeypatch.setattr("briskfit.config.checks.find_spec", lambda name: None)
     answer = cli("train", "logger=tensorboard")
     assert (answer.code, ".[tensorboard]" in answer.err, list(Path().iterdir())) == (2, True, [])
 

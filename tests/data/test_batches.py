@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from briskfit.data.augmentation import augment
-from briskfit.data.batches import PADDING, Resident, ScoringBatches, TrainBatches
+from briskfit.data.batches import PADDING, Epochs, Resident, ScoringBatches, TrainBatches
 from briskfit.settings import Augmentation
 
 SEEDS = st.integers(0, 1000)
@@ -12,23 +12,23 @@ SEEDS = st.integers(0, 1000)
 
 def resident(count, rank=0, ranks=1):
     numbers = torch.arange(count)
-    return Resident(numbers[:, None].float(), numbers, torch.nn.Identity(), rank, ranks)
+    return Resident(
+        numbers[:, None].float(), numbers, torch.nn.Identity(), torch.device("cpu"), rank, ranks
+    )
 
 
 @given(st.integers(4, 60), st.integers(2, 70), SEEDS)
 def test_an_epoch_has_every_row_and_a_batch_depends_on_its_step_alone(count, size, seed):
     def batches():
-        return TrainBatches(
-            resident(count), [np.arange(count)], [seed], size, count, Augmentation()
-        )
+        return TrainBatches(resident(count), [np.arange(count)], [seed], size, count)
 
-    loader = batches()
+    loader = Epochs(batches())
     epochs = [[labels for _, labels in loader] for _ in range(2)]
     for epoch in epochs:
         assert set(torch.cat(epoch).tolist()) == set(range(count))
         assert sum(map(len, epoch)) <= count + 1
         assert min(map(len, epoch)) > 1
-    assert torch.equal(batches().batch(2 * len(loader) - 1)[1], epochs[1][-1])
+    assert torch.equal(batches().rows(2 * len(loader) - 1), epochs[1][-1])
 
 
 @given(st.integers(1, 30), st.integers(1, 5))

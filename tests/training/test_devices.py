@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 from conftest import TESTS, assert_same_run, barred_pictures, process
-from test_resume import EVERYTHING, interrupt
+from killer import EVERYTHING, interrupt
 
 import briskfit
 from briskfit.data.batches import TrainBatches
-from briskfit.training.device import available_gpu
+from briskfit.training.devices.choice import available_gpu
 
 # 21 validation and 45 test rows: neither divides by two.
 JOB = ("data.test_fraction=0.3", "batch_size=14", "epochs=8", "accelerator=cpu")

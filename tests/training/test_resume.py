@@ -11,35 +11,18 @@ import torch
 from conftest import TABLE, TESTS, assert_same_run, bird_table, process, snapshot
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from killer import plant
+from killer import EVERYTHING, interrupt
 from lightning.pytorch import Trainer
 from torch.utils.data import DataLoader, TensorDataset
 
 import briskfit
-from briskfit.errors import Interrupted
 from briskfit.lightning import AccuracyPlateau, Classifier, IrisDataModule, Resume
 from briskfit.models import MLP
 from briskfit.runs.folder import RunFolder
 from briskfit.training import plan
 
-# Dropout, batch norm, augmentation, a schedule and a plateau. An epoch is 11 steps, 4 a burst.
-EVERYTHING = (
-    *("data=fashion_mnist", "model=convnet6", "augmentation=flip_shift_erasing", "schedule=cosine"),
-    *("stopping=plateau", "batch_size=4", "data.val_fraction=0.82", "epochs=3", "accelerator=cpu"),
-)
 SMALL = ("batch_size=16", "epochs=12", "model.dropout=0.2")
 OPTIMIZERS = "adadelta adagrad adam adamw adamax asgd lbfgs rmsprop rprop sgd muon".split()  # noqa: SIM905
-
-
-def interrupt(*overrides, step, place="batch", signum=signal.SIGTERM, act=None):
-    """Train until the signal, in this process. Returns whether it came before the end."""
-    with pytest.MonkeyPatch.context() as patch:
-        plant(patch.setattr, act or (lambda: signal.raise_signal(signum)), place, step)
-        try:
-            briskfit.train(*overrides)
-        except Interrupted:
-            return True
-    return False
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +70,7 @@ def test_ctrl_c_exits_with_130_and_python_gets_keyboard_interrupt():
 def test_any_interruptions_end_alike(optimizer, steps, place, schedule, more, burst):
     job = (*SMALL, "model.hidden=[8,8]", f"optimizer={optimizer}", f"schedule={schedule}", *more)
     with tempfile.TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(plan, "_LONGEST_BURST", burst)
+        patch.setattr(plan, "LONGEST_BURST", burst)
         whole = briskfit.train(*job, f"out={scratch}/whole")
         for step in steps:
             interrupt(*job, f"out={scratch}/broken", step=step, place=place)
@@ -197,8 +180,8 @@ def test_files_from_a_newer_format_are_refused(cli):
 
     run = briskfit.train("epochs=1").path
     for name, old, new in [
-        ("model.safetensors", b'format\\": 1', b'format\\": 9'),
-        ("result.json", b'format": 1', b'format": 9'),
+        ("model.safetensors", b'format\\": 2', b'format\\": 9'),
+        ("result.json", b'format": 2', b'format": 9'),
     ]:
         (run / name).write_bytes((run / name).read_bytes().replace(old, new))
     for use in (briskfit.load, briskfit.Run):

@@ -25,8 +25,9 @@ from briskfit.lightning import (
     Schedule,
 )
 from briskfit.models import MLP, ConvNet6
-from briskfit.training import bursts, device, plan
-from briskfit.training.fit import Fit
+from briskfit.training import plan, step
+from briskfit.training.devices import choice as device
+from briskfit.training.fit import fit, new_member
 
 QUIET = {
     "logger": False,
@@ -85,7 +86,7 @@ def test_mnist_recipes_on_the_real_pictures(real_data, name, least, steps):
 
 def test_the_fast_path_is_the_plain_loop():
     made = plan_of("experiment=iris_bp", "stopping=none", "max_steps=120")
-    network, rows = made.new_member(0).network, made.splits[0].train
+    network, rows = new_member(made, 0).network, made.splits[0].train
     x = torch.from_numpy(made.dataset.inputs[rows])
     targets = torch.eye(3)[made.dataset.labels[rows]]
     optimizer = torch.optim.Adam(network.parameters(), 0.01)
@@ -93,17 +94,14 @@ def test_the_fast_path_is_the_plain_loop():
         optimizer.zero_grad()
         torch.nn.functional.mse_loss(network(x), targets).backward()
         optimizer.step()
-    fit = Fit(made, Path("run"))
-    fit.run()
-    torch.testing.assert_close(
-        fit.members[0].network.state_dict(), network.state_dict(), atol=1e-3, rtol=0
-    )
+    (member,) = fit(made, Path("run")).members
+    torch.testing.assert_close(member.network.state_dict(), network.state_dict(), atol=1e-3, rtol=0)
 
 
 def test_bursts_and_the_bare_kernel_do_not_change_the_weights(monkeypatch):
     quick = briskfit.train("batch_size=20", "epochs=30", "model.dropout=0.2")
-    monkeypatch.setattr(plan, "_LONGEST_BURST", 1)
-    monkeypatch.setattr(bursts, "stepper", lambda optimizer: optimizer.step)
+    monkeypatch.setattr(plan, "LONGEST_BURST", 1)
+    monkeypatch.setattr(step, "stepper", lambda optimizer: optimizer.step)
     plain = briskfit.train("batch_size=20", "epochs=30", "model.dropout=0.2", "fresh=true")
     assert (quick.path / "model.safetensors").read_bytes() == (
         plain.path / "model.safetensors"
@@ -123,11 +121,11 @@ def test_a_stacked_member_ends_where_it_would_alone(monkeypatch, birds, more):
         "batch_size=32",
         *more,
     )
-    assert len(plan_of(*job).cohorts) == 1
+    assert len(plan_of(*job).stacks) == 1
     stacked = briskfit.train(*job)
     monkeypatch.setattr(plan, "_STACKED_MEMBER_WORK", 0)
     in_turn = briskfit.train(*job, "fresh=true")
-    assert len(plan_of(*job).cohorts) == 10
+    assert len(plan_of(*job).stacks) == 10
     weights = [load_file(run.path / "model.safetensors") for run in (stacked, in_turn)]
     torch.testing.assert_close(*weights, atol=1e-3, rtol=0)
     stops = [[one["steps"] for one in run.result["members"]] for run in (stacked, in_turn)]
@@ -142,9 +140,8 @@ def test_no_member_sees_its_validation_rows_or_the_test_rows(birds):
         if spoil:
             rows = np.concatenate([made.splits[0].val, made.dataset.test_rows])
             made.dataset.inputs[rows], made.dataset.labels[rows] = 1, 0
-        fit = Fit(made, Path(f"run-{spoil}"))
-        fit.run()
-        return [torch.cat([t.flatten() for t in m.state_dict().values()]) for m in fit.members[:2]]
+        members = fit(made, Path(f"run-{spoil}")).members
+        return [torch.cat([t.flatten() for t in m.state_dict().values()]) for m in members[:2]]
 
     clean, spoilt = first_two_members(False), first_two_members(True)
     assert torch.equal(clean[0], spoilt[0])
@@ -154,15 +151,15 @@ def test_no_member_sees_its_validation_rows_or_the_test_rows(birds):
 def test_supplied_test_rows_decide_nothing(birds):
     other = bird_table(40, seed=1)
     other.to_csv("a.csv", index=False)
-    other.assign(beak=other["beak"] * 100, island="Atlantis", species="Emperor").to_csv(
-        "b.csv", index=False
-    )
+    other.assign(
+        beak=other["beak"] * 100, island="Atlantis", species=["Emperor"] * 39 + ["Adelie"]
+    ).to_csv("b.csv", index=False)
     a, b = (
         briskfit.train(*TABLE, "stopping=plateau", f"data.test_path={name}.csv") for name in "ab"
     )
     assert_same_run(a, b)
     assert a.result["test"]["accuracy"] > 0.7
-    assert b.result["test"]["accuracy"] == 0
+    assert b.result["test"]["accuracy"] <= 1 / 40
 
 
 def test_the_seed_leaves_the_split_alone():

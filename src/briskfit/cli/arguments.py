@@ -12,9 +12,11 @@ _GROUPS = (
     "data",
     "model",
     "optimizer",
+    "loss",
     "schedule",
     "augmentation",
     "stopping",
+    "callbacks",
     "accelerator",
     "logger",
 )
@@ -70,6 +72,9 @@ def _path(typed: str) -> Path:
 
 def _output(parser: _Parser, about: str, **more: Any) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", type=_path, help=about, **more)
+    parser.add_argument(
+        "--force", action="store_true", help="let -o replace a file that this command did not write"
+    )
 
 
 def _config_dir(parser: _Parser) -> None:

@@ -2,14 +2,14 @@
 
 import gc
 import os
-import shlex
 import sys
 import traceback
 from importlib import import_module
 from typing import NoReturn
 
-from briskfit import progress, signals
+from briskfit import progress, shell, signals
 from briskfit.cli import arguments
+from briskfit.config.imports import make_importable
 from briskfit.errors import Interrupted, RunFailed, UserError
 
 
@@ -40,7 +40,7 @@ def run(words: list[str]) -> int:
         progress.note(f"Failed: {error}")
         return 1
     except Interrupted as interruption:
-        command = shlex.join(["briskfit", *words])
+        command = shell.command(*words)
         progress.note(f"Interrupted. {interruption.advice or f'To go on, run it again: {command}'}")
         return 128 + interruption.signum
     except BrokenPipeError:  # as in `briskfit predict ... | head`
@@ -70,7 +70,7 @@ def _dispatch(words: list[str]) -> int:
         words = ["train", *words]
     options = arguments.parse(words[0], words[1:])
     if getattr(options, "trust", True):  # where a `_target_` of the user's own may lie
-        folders = (getattr(options, "config_dir", None) or ".", ".")
-        sys.path += map(os.path.abspath, folders)
+        folders = (getattr(options, name, None) for name in ("config_dir", "config_path"))
+        options.import_paths = make_importable(*folders)
     module = "training" if words[0] in ("train", "resume") else "results"
     return getattr(import_module(f"briskfit.cli.{module}"), words[0])(options) or 0

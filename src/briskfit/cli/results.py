@@ -5,15 +5,15 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from briskfit import api, files, progress
+from briskfit import api, progress
 from briskfit.errors import Ambiguous, UserError
 from briskfit.reports.leaderboard import Leaderboard
 from briskfit.reports.listing import aligned, as_csv, as_text
 from briskfit.reports.summary import percent, score_text
-from briskfit.runs.folder import RunFolder
+from briskfit.runs.output import Kind, writing
+from briskfit.scores import Score
 
 if TYPE_CHECKING:
     from briskfit.inference.predictor import Model
@@ -54,7 +54,7 @@ def _evaluation(scores: dict[str, Any]) -> str:
     too_large = ["The confusion matrix is too large to print; --json gives it."]
     return "\n".join(
         [
-            f"Accuracy           {score_text(scores)}",
+            f"Accuracy           {score_text(Score.from_plain(scores))}",
             f"Balanced accuracy  {percent(scores['balanced_accuracy'], scores['n'])}",
             *("", *aligned(table), ""),
             *(aligned(matrix) if len(names) <= _MOST_CLASSES_IN_A_MATRIX else too_large),
@@ -65,27 +65,25 @@ def _evaluation(scores: dict[str, Any]) -> str:
 def predict(options: argparse.Namespace) -> None:
     from briskfit.inference.csv_output import write_predictions
 
-    _check_output(options.output, options.run, options.input)
     with _model(options) as model:
         if options.output is None:
             write_predictions(model, options.input, sys.stdout.buffer)
             return
-        with files.atomic(options.output) as file:
+        inputs = (options.run, options.input)
+        with writing(options.output, Kind.PREDICTIONS, options.force, inputs) as file:
             rows = write_predictions(model, options.input, file)
     progress.note(f"Wrote {rows:,} predictions to {options.output}.")
 
 
 def export(options: argparse.Namespace) -> None:
-    _check_output(options.output, options.run)
-    gap = api.load(options.run, options.trust).export(options.output)
+    gap = api.load(options.run, options.trust).export(options.output, options.force)
     progress.note(
         f"Wrote {options.output}. ONNX Runtime's probabilities agree to within {gap:.1g}."
     )
 
 
 def report(options: argparse.Namespace) -> None:
-    _check_output(options.output, options.run)
-    print(progress.printable(api.report(options.run, options.output, options.trust)))
+    print(progress.printable(api.report(options.run, options.output, options.trust, options.force)))
 
 
 @contextmanager
@@ -102,13 +100,3 @@ def _model(options: argparse.Namespace) -> Iterator["Model"]:
             for value in error.values
         ]
         raise UserError(f"{error.doubt} Add {' or '.join(flags)}.") from error
-
-
-def _check_output(output: Path | None, run: Path, *inputs: Path) -> None:
-    if output is None:
-        return
-    if output.is_dir() or not output.parent.is_dir():
-        raise UserError(f"-o {output}: give a file in a folder that exists.")
-    for path in (run, *RunFolder(run).records, *inputs):
-        if output.is_file() and path.exists() and output.samefile(path):
-            raise UserError(f"-o {output} would overwrite {path}. Choose another name.")

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shlex
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,7 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from briskfit import api, progress
+from briskfit import api, progress, shell
 from briskfit.cli.arguments import COMMANDS
 from briskfit.config.loader import PRIMARY, RecipeLoader, plain_config
 from briskfit.config.overrides import protect
@@ -63,11 +62,11 @@ def _flags(options: argparse.Namespace) -> list[str]:
 
 
 def _single(hydra: Hydra, overrides: list[str], options: argparse.Namespace) -> int:
-    command = shlex.join(["briskfit", "train", *_flags(options), *options.overrides])
+    command = shell.command("train", *_flags(options), *options.overrides)
 
     def task(config: DictConfig) -> api.Run | Exception:
         try:
-            return api.train_config(plain_config(config), command)
+            return api.Run(api.train_config(plain_config(config), command).folder.path)
         except Exception as error:  # raised here, Hydra would add a line of its own
             return error
 
@@ -75,7 +74,7 @@ def _single(hydra: Hydra, overrides: list[str], options: argparse.Namespace) -> 
         outcome = hydra.run(options.config_name, task, overrides).return_value
     except Interrupted as interruption:
         if interruption.advice and options.config_dir:
-            interruption.advice += f" --config-dir {shlex.quote(options.config_dir)}"
+            interruption.advice += f" {shell.join('--config-dir', options.config_dir)}"
         raise
     if isinstance(outcome, Exception):
         raise outcome
@@ -84,7 +83,7 @@ def _single(hydra: Hydra, overrides: list[str], options: argparse.Namespace) -> 
 
 def _show(run: api.Run) -> int:
     path = run.path.relative_to(Path.cwd()) if run.path.is_relative_to(Path.cwd()) else run.path
-    print(progress.printable(summary(run.result, path)))
+    print(progress.printable(summary(run.folder.read_result(), path)))
     return 0
 
 
@@ -94,7 +93,9 @@ def _sweep(loader: RecipeLoader, overrides: list[str], options: argparse.Namespa
     from briskfit.sweep.driver import run_sweep
 
     try:
-        outcomes = run_sweep(loader, options.config_name, overrides, _flags(options))
+        outcomes = run_sweep(
+            loader, options.config_name, overrides, _flags(options), options.import_paths
+        )
     except Interrupted as interruption:
         interruption.advice = ""  # the sweep's own command continues it, not one job's
         raise
@@ -119,11 +120,11 @@ def _on_first_rank(command: Callable[[], int]) -> int:
     """torchrun starts the command in every process. All but the first only help it to train."""
     if "TORCHELASTIC_RUN_ID" not in os.environ or os.environ["WORLD_SIZE"] == "1":
         return command()
-    from briskfit.training import helper, ranks
+    from briskfit.training.devices import other_rank, ranks
 
     with ranks.joined():
         if os.environ["RANK"] != "0":
-            helper.serve()
+            other_rank.serve()
             return 0
         code = command()
         ranks.share(None)

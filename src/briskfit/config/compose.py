@@ -12,9 +12,10 @@ from omegaconf import OmegaConf
 from briskfit.config.loader import PRIMARY, RecipeLoader, plain_config
 from briskfit.config.overrides import protect, split
 from briskfit.errors import UserError, did_you_mean
+from briskfit.settings.data import PATHS
 
 LENGTH = ("epochs", "max_steps")
-_ON_RESUME = (*LENGTH, "accelerator", "devices", "cuda_graphs", "data.path", "data.test_path")
+_ON_RESUME = (*LENGTH, "accelerator", "devices", "cuda_graphs", *(f"data.{key}" for key in PATHS))
 
 
 def compose(overrides: Sequence[str], config_dir: str | None = None) -> dict[str, Any]:

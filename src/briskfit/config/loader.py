@@ -15,7 +15,8 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from briskfit.config.overrides import split, unquoted
+from briskfit.config.checks import no_such_setting
+from briskfit.config.overrides import column_name, split, unquoted
 from briskfit.errors import UserError, did_you_mean, missing_extra, suggestion
 from briskfit.settings import Data
 
@@ -26,6 +27,7 @@ _DROPS = {
     "model": ("model", "epochs", "precision"),
     "data": ("data",),
     "optimizer": ("optimizer",),
+    "loss": ("loss", "label_smoothing"),
     "schedule": ("schedule",),
     "augmentation": ("augmentation",),
     "stopping": ("stopping",),
@@ -34,6 +36,8 @@ _DROPS = {
     "folds": ("data.val_fraction",),
     "data.val_fraction": ("folds",),
 }
+# Groups whose own choices name no class, so that naming one takes the place of the choice.
+_REPLACED = {f"{group}._target_": group for group in ("loss", "schedule", "augmentation", "data")}
 
 
 class RecipeLoader(ConfigLoaderImpl):
@@ -58,6 +62,7 @@ class RecipeLoader(ConfigLoaderImpl):
         self.is_sweep = False
         self.holds_out = False  # whether the third rule has applied
         self._dropped: list[str] = []
+        self._replaced: list[str] = []
         self._composed: dict[tuple[str, ...], bytes] = {}
 
     def load_configuration(
@@ -69,9 +74,12 @@ class RecipeLoader(ConfigLoaderImpl):
         **kwargs: Any,
     ) -> DictConfig:
         chosen = {key: value for _, key, value in map(split, overrides)}
-        self._dropped = [path for key in chosen for path in _DROPS.get(key, ())]
+        self._replaced = [_REPLACED[key] for key in chosen if key in _REPLACED]
+        self._dropped = [path for key in (*chosen, *self._replaced) for path in _DROPS.get(key, ())]
+        if chosen.get("loss") == "cross_entropy":
+            self._dropped.remove("label_smoothing")
         recipe = []
-        if config_name == PRIMARY and "experiment" not in chosen:
+        if config_name == PRIMARY and not {"experiment", "data._target_"} & chosen.keys():
             data: Any = self.repository.load_config(
                 f"data/{unquoted(chosen.get('data') or 'iris')}"
             )
@@ -89,7 +97,11 @@ class RecipeLoader(ConfigLoaderImpl):
 
     def _load_single_config(self, default: Any, repo: Any) -> Any:
         loaded: Any = super()._load_single_config(default, repo)
-        if default.config_path.startswith("experiment/"):
+        if default.config_path.partition("/")[0] in self._replaced:
+            group = default.config_path.partition("/")[0]
+            if OmegaConf.select(loaded.config, f"{group}._target_") is None:
+                loaded.config[group] = {}
+        elif default.config_path.startswith("experiment/"):
             dropped = self._dropped
             if self.is_sweep and OmegaConf.select(loaded.config, "data.val_fraction") == 0:
                 self.holds_out |= not {"data", "data.val_fraction"} & set(dropped)
@@ -153,21 +165,25 @@ class RecipeLoader(ConfigLoaderImpl):
         plain = OmegaConf.to_container(config)
         keys = ["experiment", *(one for one in _keys(plain, "") if one != "data.recipe")]
         group, _, leaf = key.rpartition(".")
-        if key in keys:
+        if key in keys and group:
             return f"not every {group} of this sweep has that setting. Sweep them apart."
         if same_leaf := [
-            one for one in keys if one.rpartition(".")[2] == leaf and "hydra" not in one
+            one
+            for one in keys
+            if one.rpartition(".")[2] == leaf != "_target_" and "hydra" not in one and one != key
         ]:
             return f"there is no such setting. Did you mean {same_leaf[0]}?"
         own = [one for one in keys if one.rpartition(".")[0] == group and not one.endswith("_")]
         advice = suggestion(key, own or [one for one in keys if not one.startswith("hydra")])
-        if group == "data" and hasattr(Data, leaf):
+        if group == "data" and hasattr(Data(), leaf) and "data.source" in keys:
             return (
                 f"data={config.data.source} has none. For your own, add data=table or data=images."
             )
-        if group in ("model", "optimizer", "logger") and not did_you_mean(key, own):
+        if group.partition(".")[0] in ("trainer", "callbacks", "metrics") and key not in keys:
+            return f"a new setting takes a plus: +{key}={value}"
+        if f"{group}._target_" in keys and not did_you_mean(key, own):
             advice += f" Any other argument of its class takes a plus: +{key}={value}."
-        return f"there is no such setting. {advice}"
+        return no_such_setting(key, advice)
 
 
 def _keys(node: Any, prefix: str) -> Iterable[str]:
@@ -186,4 +202,6 @@ def plain_config(config: DictConfig) -> dict[str, Any]:
         raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
     if isinstance(plain.get("data"), dict):
         plain["data"].pop("recipe", None)
+        if isinstance(kinds := plain["data"].get("kinds"), dict):
+            plain["data"]["kinds"] = {column_name(str(key)): kind for key, kind in kinds.items()}
     return plain

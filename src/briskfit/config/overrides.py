@@ -8,6 +8,7 @@ from briskfit.settings.data import AS_TYPED, LISTS
 
 _AS_TYPED = {"out", "runs_dir", *(f"data.{key}" for key in AS_TYPED)}
 _LISTS = {f"data.{key}" for key in LISTS}
+_KINDS, _HEX = "data.kinds.", "__hex_"
 _QUOTED = r"'[^']*'|\"[^\"]*\""
 
 
@@ -48,6 +49,13 @@ def protect(override: str, sweep: bool = False) -> str:
             f"{override}: a setting is written key=value. "
             + (did_you_mean(override, examples) or "For a file, use data=table data.path=FILE.")
         )
+    if key.endswith("._target_") and not prefix:
+        return f"++{override}"
+    if key.startswith(_KINDS) and prefix != "~":
+        column = key.removeprefix(_KINDS)
+        if not (column.isascii() and column.isidentifier()):  # Hydra's keys take few characters
+            column = _HEX + column.encode().hex()
+        return f"++{_KINDS}{column}={value}"
     if key not in _AS_TYPED | _LISTS or value is None or prefix == "~":
         return override
     parts = [value]
@@ -56,3 +64,8 @@ def protect(override: str, sweep: bool = False) -> str:
         parts = re.findall(rf"(?:^|,)((?:{_QUOTED}{brackets})(?=,|$)|[^,]*)", value)
     values = (part if part in ("null", "[]") else quoted(unquoted(part)) for part in parts)
     return f"{prefix}{key}={','.join(values)}"
+
+
+def column_name(key: str) -> str:
+    """The column that a key of `data.kinds` stands for, once `protect` has spelled it."""
+    return bytes.fromhex(key.removeprefix(_HEX)).decode() if key.startswith(_HEX) else key

@@ -1,31 +1,64 @@
 """From a plain config to typed `Settings`. A setting is applied or refused, never ignored."""
 
 import os
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import MISSING, asdict, fields, is_dataclass, replace
 from functools import cache
-from importlib.util import find_spec
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from briskfit.errors import UserError, did_you_mean, missing_extra, suggestion
-from briskfit.settings import Component, Data, Settings, Stopping
-from briskfit.settings.data import APPLIES, PATHS
+from briskfit.config.checks import check_together, no_such_setting
+from briskfit.errors import UserError, did_you_mean, suggestion
+from briskfit.settings import PLATEAU, Component, Settings, Stopping
+from briskfit.settings.data import PATHS
 
 _hints = cache(lambda kind: get_type_hints(kind, include_extras=True))
 _WORDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 _REFUSED = object()
+_PRECISIONS = {  # as Lightning spells them
+    **dict.fromkeys(("32", "32-true"), "float32"),
+    **dict.fromkeys(("bf16", "bf16-mixed"), "bfloat16"),
+    "16": "16-mixed",
+}
+_FOR_HYDRA = ("_target_", "_partial_", "_convert_")
 
 
 def unpack(config: dict[str, Any]) -> Settings:
-    settings: Settings = _section(Settings, config, "")
-    _check_together(settings)
+    settings: Settings = _with_plateau(_section(Settings, _regular(config), ""))
+    check_together(settings)
     return settings
+
+
+def _regular(config: dict[str, Any]) -> dict[str, Any]:
+    """Each thing under the one key, and in the one spelling, that `Settings` has for it."""
+    config = dict(config)
+    if "_target_" in (config.get("data") or {}):
+        config["datamodule"] = config.pop("data")
+    if str(config.get("precision")) in _PRECISIONS:
+        config["precision"] = _PRECISIONS[str(config["precision"])]
+    for group in ("callbacks", "metrics"):  # null takes an entry out
+        if isinstance(entries := config.get(group) or {}, dict):
+            config[group] = {name: one for name, one in entries.items() if one is not None}
+    return config
+
+
+def _with_plateau(settings: Settings) -> Settings:
+    """`stopping` holds the plateau callback's settings, and either one brings the other."""
+    listed = {name: one for name, one in settings.callbacks.items() if one.target == PLATEAU}
+    if not listed and settings.stopping.kind == "none":
+        return settings
+    name, callback = next(iter(listed.items()), ("plateau", Component(PLATEAU)))
+    rule = asdict(settings.stopping) | {"kind": "plateau"} | callback.arguments
+    return replace(
+        settings,
+        stopping=_section(Stopping, rule, f"callbacks.{name}."),
+        callbacks=settings.callbacks | {name: callback},
+    )
 
 
 def with_absolute_paths(config: dict[str, Any]) -> dict[str, Any]:
     """So that `resume` finds the data from any working folder."""
     data = config.get("data")
-    if not isinstance(data, dict):
+    if not isinstance(data, dict) or "_target_" in data:
         return config
     paths = {
         key: os.path.abspath(os.path.expanduser(data[key]))  # noqa: PTH100, PTH111
@@ -39,9 +72,9 @@ def _section(kind: Any, values: dict[str, Any], prefix: str) -> Any:
     hints = _hints(kind)
     for key in values:
         if key not in hints:
-            raise UserError(f"{prefix}{key}: there is no such setting. {suggestion(key, hints)}")
+            raise UserError(f"{prefix}{key}: {no_such_setting(key, suggestion(key, hints))}")
     for field in fields(kind):
-        if field.name not in values and field.default is MISSING:
+        if field.name not in values and field.default is field.default_factory is MISSING:
             raise UserError(f"The config has no {prefix}{field.name}.")
     return kind(**{key: _value(hints[key], value, prefix + key) for key, value in values.items()})
 
@@ -61,6 +94,8 @@ def _value(hint: Any, value: Any, key: str) -> Any:
 
 def _fit(option: Any, value: Any, key: str) -> Any:
     origin, arguments = get_origin(option), get_args(option)
+    if option is Any:
+        return value
     if origin is Annotated:
         number = _fit(arguments[0], value, key)
         fits = number is not _REFUSED and arguments[1].least <= number < arguments[1].below
@@ -76,7 +111,7 @@ def _fit(option: Any, value: Any, key: str) -> Any:
             map(str, value if isinstance(value, list) else [] if value is None else [value])
         )
     if option is Component and isinstance(value, dict) and isinstance(value.get("_target_"), str):
-        return Component(value["_target_"], {k: v for k, v in value.items() if k != "_target_"})
+        return Component(value["_target_"], {k: v for k, v in value.items() if k not in _FOR_HYDRA})
     if option is not Component and is_dataclass(option) and isinstance(value, dict):
         return _section(option, value, f"{key}.")
     if (option, type(value)) in ((float, int), (str, int)):
@@ -95,26 +130,6 @@ def _wanted(option: Any) -> str:
         return f"{_WORDS[kind]} {lower}{upper if below < 1e9 else ''}"
     if origin is Literal:
         return " or ".join(map(str, arguments))
+    if option is Component:
+        return "a class of your own, named by its _target_"
     return "null" if option is NoneType else _WORDS.get(option, "chosen from its config group")
-
-
-def _check_together(settings: Settings) -> None:
-    data = settings.data
-    if settings.folds > 1 and data.val_fraction is not None:
-        raise UserError(
-            f"folds={settings.folds} and data.val_fraction={data.val_fraction} both choose the "
-            "validation rows. Give one of them."
-        )
-    if settings.loss == "mse" and settings.label_smoothing:
-        raise UserError("label_smoothing goes with loss=cross_entropy only. Set label_smoothing=0.")
-    if settings.devices > 1 and settings.optimizer.name == "LBFGS":
-        raise UserError("optimizer=lbfgs cannot be split over processes. Use devices=1.")
-    if settings.stopping.kind == "none" and settings.stopping != Stopping():
-        raise UserError("stopping=none takes no settings. Use stopping=plateau.")
-    uses_tensorboard = settings.logger and settings.logger.name == "TensorBoardLogger"
-    if uses_tensorboard and not (find_spec("tensorboard") or find_spec("tensorboardX")):
-        raise missing_extra("logger=tensorboard", "tensorboard")
-    if isinstance(data.source, str):
-        for name in vars(data).keys() - APPLIES[data.source]:
-            if getattr(data, name) != getattr(Data, name):
-                raise UserError(f"data.{name} does not apply to data={data.source}. Leave it out.")

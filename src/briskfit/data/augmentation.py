@@ -1,12 +1,21 @@
 """Random changes to pictures: drawn for each picture, applied to the whole batch at once."""
 
 import math
+from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn.functional import affine_grid, grid_sample, pad
 
+from briskfit.data.batches import Transform
 from briskfit.settings import Augmentation
+
+
+def batch_transform(how: Augmentation | Transform) -> Transform | None:
+    """For whole batches. A torchvision transform draws once a call, so it gets each picture."""
+    if isinstance(how, Augmentation):
+        return None if how == Augmentation() else partial(augment, how=how)
+    return lambda pictures: torch.stack([how(picture) for picture in pictures])
 
 
 def augment(x: Tensor, how: Augmentation) -> Tensor:

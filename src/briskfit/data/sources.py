@@ -1,7 +1,5 @@
 """From the `data` settings, or an object in memory, to a `Dataset`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,32 +11,13 @@ from briskfit.models.build import construct
 from briskfit.settings import Component, Data
 
 IRIS = Path(__file__).with_name("iris.arff")
-_MOST_REMEMBERED = 4
-_remembered: dict[tuple[str, str], Dataset] = {}
-_sweep = ""
-
-
-@contextmanager
-def shared_within(sweep: str) -> Iterator[None]:
-    """Let the jobs of one sweep that run in this process read their data once."""
-    global _sweep
-    _sweep = sweep
-    try:
-        yield
-    finally:
-        _sweep = ""
 
 
 def load_dataset(data: Data, given: Any = None) -> Dataset:
     """`given` is a DataFrame, or inputs and labels, in place of `data.path`."""
-    if not _sweep:
-        _remembered.clear()
-        return _read(data, given)
-    key = (_sweep, repr(data))
-    _remembered[key] = _remembered.pop(key) if key in _remembered else _read(data, given)
-    if len(_remembered) > _MOST_REMEMBERED:
-        del _remembered[next(iter(_remembered))]
-    return _remembered[key]
+    dataset = _read(data, given)
+    dataset.format = data.format
+    return dataset
 
 
 def are_pictures(given: Any) -> bool:

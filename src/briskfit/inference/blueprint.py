@@ -10,7 +10,7 @@ from briskfit.data.schema import Schema
 from briskfit.errors import UserError, check_format
 from briskfit.settings import Component, Loss
 
-FORMAT = 1
+FORMAT = 2
 DAMAGE = (safetensors.SafetensorError, OSError, ValueError, KeyError, TypeError, RuntimeError)
 
 
@@ -20,7 +20,7 @@ class Untrusted(UserError):
 
 @dataclass(frozen=True)
 class Blueprint:
-    """All that it takes to build a member, weights aside."""
+    """All that it takes to build a model, weights aside. The defaults are those of format 1."""
 
     schema: Schema
     model: Component
@@ -28,6 +28,15 @@ class Blueprint:
     normalize: bool
     bins: int
     flip_at_test: bool
+    array_shape: tuple[int, ...] | None = (
+        None  # if it takes arrays as they are, unlike the schema's
+    )
+    # From the members' mean to true probabilities: see `outputs.calibrated`.
+    smoothing: float = 0.0
+    temperature: float = 1.0
+    # The prediction is the class whose probability times its weight is largest.
+    decision: list[float] | None = None
+    rare: int | None = None  # the class with the fewest training rows
 
     def as_metadata(self, members: int) -> dict[str, str]:
         return {"briskfit": json.dumps({"format": FORMAT, "members": members, **asdict(self)})}

@@ -17,7 +17,7 @@ def write_predictions(model: Model, x: Any, file: BinaryIO) -> int:
     rows = 0
     for chunk in model.chunks(x):
         chances = model.ensemble.probabilities(chunk.inputs)
-        columns = [labels.take(chances.argmax(1)), *np.ascontiguousarray(chances.T)]
+        columns = [labels.take(model.ensemble.decide(chances)), *np.ascontiguousarray(chances.T)]
         columns[:0] = [pyarrow.array(map(inert, cells)) for cells in chunk.beside.values()]
         if not rows and len(chances):
             file.write(csv_line([*chunk.beside, *header]).encode())

@@ -4,12 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from briskfit.data.arrays import Unchanged
 from briskfit.data.batches import rows_at_once
 from briskfit.data.preprocessing import make_preprocessing
 from briskfit.inference.blueprint import Blueprint
-from briskfit.inference.outputs import one_hot, probabilities
+from briskfit.inference.outputs import calibrated, one_hot, probabilities
 from briskfit.models.build import build_network
-from briskfit.scores import Score, score
+from briskfit.scores import Score
 
 
 class Member(nn.Module):
@@ -17,7 +18,11 @@ class Member(nn.Module):
         super().__init__()
         schema = blueprint.schema
         self.flip_at_test = blueprint.flip_at_test
-        self.preprocessing = make_preprocessing(schema, blueprint.normalize, blueprint.bins)
+        self.preprocessing = (
+            Unchanged(blueprint.array_shape)
+            if blueprint.array_shape
+            else make_preprocessing(schema, blueprint.normalize, blueprint.bins)
+        )
         shape = self.preprocessing.output_shape
         self.network = build_network(blueprint.model, shape, len(schema.classes))
 
@@ -30,14 +35,14 @@ class Member(nn.Module):
     @torch.no_grad()
     def outputs(self, inputs: np.ndarray) -> Tensor:
         """rows × classes, in float32 on the CPU, wherever the member is."""
-        device = next(self.preprocessing.buffers()).device
-        batches = torch.from_numpy(inputs).split(rows_at_once(inputs))
+        device = next(self.parameters()).device
+        batches = torch.from_numpy(inputs).split(rows_at_once(inputs, device))
         with torch.autocast(device.type, enabled=False):
             return torch.cat([self(batch.to(device)) for batch in batches]).cpu()
 
 
 class Ensemble(nn.Module):
-    """Encoded rows in, the mean of the members' probabilities out."""
+    """Encoded rows in, the calibrated mean of the members' probabilities out."""
 
     def __init__(self, blueprint: Blueprint, members: list[Member]) -> None:
         super().__init__()
@@ -46,10 +51,14 @@ class Ensemble(nn.Module):
         self.eval()
 
     def forward(self, x: Tensor) -> Tensor:
-        return self._mean(torch.stack([member(x) for member in self.members]))
+        return self.combined(torch.stack([member(x) for member in self.members]))
 
-    def _mean(self, outputs: Tensor) -> Tensor:
-        return probabilities(outputs, self.blueprint.loss).mean(0)
+    def combined(self, outputs: Tensor) -> Tensor:
+        """The model's probabilities, from the outputs of some of its members."""
+        about = self.blueprint
+        return calibrated(
+            probabilities(outputs, about.loss).mean(0), about.smoothing, about.temperature
+        )
 
     def outputs(self, inputs: np.ndarray) -> Tensor:
         """members × rows × classes"""
@@ -59,16 +68,27 @@ class Ensemble(nn.Module):
         if not len(inputs):
             return np.empty((0, len(self.blueprint.schema.classes)), np.float32)
         blocks = np.array_split(inputs, len(inputs) // 16_384 + 1)
-        return np.concatenate([self._mean(self.outputs(block)).numpy() for block in blocks])
+        return np.concatenate([self.combined(self.outputs(block)).numpy() for block in blocks])
 
-    def judge(self, outputs: Tensor, labels: np.ndarray) -> tuple[Score, np.ndarray]:
-        """The score and the probabilities of the mean of some members' `outputs`."""
-        chances = self._mean(outputs).numpy()
-        classes = chances.shape[1]
+    def decide(self, chances: np.ndarray) -> np.ndarray:
+        """Each row's class."""
+        decision = self.blueprint.decision
+        return (chances if decision is None else chances * np.array(decision)).argmax(1)
+
+    def score(
+        self,
+        outputs: Tensor,
+        labels: np.ndarray,
+        groups: np.ndarray | None = None,
+        ranks: bool = True,
+    ) -> tuple[Score, np.ndarray]:
+        """The score and the probabilities that some members' `outputs` come to."""
+        from briskfit import metrics  # torchmetrics takes longer to import than a prediction does
+
+        chances, rare = self.combined(outputs).numpy(), self.blueprint.rare
+        rare = metrics.rarest(labels, chances.shape[1]) if rare is None else rare
+        found = metrics.score(chances, self.decide(chances), labels, rare, groups, ranks)
         if self.blueprint.loss == "mse":
-            targets = one_hot(torch.from_numpy(labels), classes).T
-            loss = float((outputs.mean(0) - targets).square().mean())
-        else:  # a class that the model does not have got no chance
-            given = chances[np.arange(len(labels)), labels % classes] * (labels < classes)
-            loss = float(-np.log(given.clip(1e-30), dtype=np.float64).mean())
-        return score(labels, chances.argmax(1), loss), chances
+            targets = one_hot(torch.from_numpy(labels), chances.shape[1]).T
+            found.loss = float((outputs.mean(0) - targets).square().mean())
+        return found, chances

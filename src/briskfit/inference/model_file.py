@@ -5,7 +5,6 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
-from briskfit import files
 from briskfit.errors import UserError, not_found
 from briskfit.inference.blueprint import DAMAGE, Untrusted, damaged, read_blueprint
 from briskfit.inference.ensemble import Ensemble, Member
@@ -13,13 +12,13 @@ from briskfit.models.build import BUILT_IN, nested_targets
 from briskfit.runs.folder import RunFolder
 
 
-def save_model(ensemble: Ensemble, path: Path) -> None:
+def model_bytes(ensemble: Ensemble) -> bytes:
     tensors = {
         name: tensor.cpu().clone(memory_format=torch.contiguous_format)
         for name, tensor in ensemble.state_dict().items()
     }
     metadata = ensemble.blueprint.as_metadata(len(ensemble.members))
-    files.write(path, safetensors.torch.save(tensors, metadata))
+    return safetensors.torch.save(tensors, metadata)
 
 
 def load_model(path: Path, trust: bool = False) -> Ensemble:
@@ -44,4 +43,8 @@ def load_model(path: Path, trust: bool = False) -> Ensemble:
         ensemble.load_state_dict(safetensors.torch.load_file(path))
     except DAMAGE as error:
         raise damaged(path, error) from error
+    if not all(parameter.isfinite().all() for parameter in ensemble.parameters()) or any(
+        buffer.isnan().any() for buffer in ensemble.buffers()
+    ):
+        raise damaged(path, ValueError("some of its weights are NaN or infinite."))
     return ensemble.float()

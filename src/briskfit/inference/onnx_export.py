@@ -5,14 +5,11 @@ import io
 import json
 import logging
 import warnings
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from briskfit import files
 from briskfit.data.incoming import Reading
 from briskfit.data.pictures import incoming as pictures
 from briskfit.errors import RunFailed, missing_extra
@@ -31,12 +28,6 @@ except ImportError as error:
 _OPSET = 18
 _TOLERANCE = 1e-3
 _CHECK_ROWS = 37
-
-
-def export_onnx(model: Any, path: Path) -> float:
-    content, gap = to_onnx(model.ensemble)
-    files.write(path, content)
-    return gap
 
 
 def to_onnx(ensemble: Ensemble) -> tuple[bytes, float]:

@@ -1,7 +1,7 @@
 """From a name in a config or a model file to a network."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -32,6 +32,16 @@ def locate(target: str) -> Callable[..., Any]:
 
 def construct(setting: str, component: Component, *first: Any, **offered: Any) -> Any:
     """Call a component with its arguments, and with those of `offered` that it takes."""
+    return construct_with(setting, component, {}, offered, first)
+
+
+def construct_with(
+    setting: str,
+    component: Component,
+    required: Mapping[str, Any],
+    offered: Mapping[str, Any],
+    first: Sequence[Any] = (),
+) -> Any:
     make = locate(component.target)
     parameters = _signature(make).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
@@ -41,14 +51,26 @@ def construct(setting: str, component: Component, *first: Any, **offered: Any) -
                 + suggestion(name, parameters)
             )
     arguments = {name: value for name, value in offered.items() if name in parameters}
+    arguments |= required
     arguments |= {name: _nested(setting, value) for name, value in component.arguments.items()}
     try:
         return make(*first, **arguments)
     except ImportError as error:
         raise UserError(f"{component.name} cannot be used: {error}") from error
-    except (TypeError, ValueError) as error:
+    except UserError:
+        raise
+    except Exception as error:  # each library has its own kinds
         given = " ".join(f"{setting}.{key}={value}" for key, value in component.arguments.items())
         raise UserError(f"{component.name} refused its settings ({given}): {error}") from error
+
+
+def takes(target: str, argument: str) -> bool:
+    return argument in _signature(locate(target)).parameters
+
+
+def defaults_of(target: str) -> dict[str, Any]:
+    parameters = _signature(locate(target)).parameters.values()
+    return {one.name: one.default for one in parameters if one.default is not one.empty}
 
 
 def nested_targets(value: Any) -> list[str]:

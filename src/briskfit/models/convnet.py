@@ -38,6 +38,12 @@ class ConvNet(nn.Module):
         super().__init__()
         check_sizes("channels", channels, "[16,32]")
         check_sizes("hidden", [hidden], "128")
+        self.arguments = {
+            "channels": channels,
+            "pools": pools,
+            "strided_stem": strided_stem,
+            "hidden": hidden,
+        }
         pools = min(pools, len(channels))
         inputs, height, width = picture_shape("convnet", input_shape, least=2**pools)
         self.layers = nn.Sequential()

@@ -32,7 +32,8 @@ class FoldedPair(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         x = pad(x, (1, 1, 1, 1))
         x = torch.cat([x, torch.ones_like(x[:, :1])], dim=1)
-        x = x.contiguous(memory_format=torch.channels_last)
+        if not self.second.weight.is_contiguous():  # follow the weights
+            x = x.contiguous(memory_format=torch.channels_last)
         return conv2d(x, self.weight, self.second.bias, padding=1)
 
 
@@ -45,6 +46,7 @@ class ConvNet6(nn.Module):
         channels, *sides = picture_shape("convnet6", input_shape)
         height, width = ((side + 2) // 2 // 2 + 1 for side in sides)
         super().__init__()
+        self.arguments = {"dropout": dropout}
         self.layers = nn.Sequential(
             FoldedPair(channels, 64),
             *(nn.MaxPool2d(2), nn.BatchNorm2d(64), nn.ReLU(inplace=True)),

@@ -34,6 +34,14 @@ class MLP(nn.Module):
     ) -> None:
         super().__init__()
         check_sizes("hidden", hidden, "[64,64]")
+        self.arguments = {  # for the model file
+            "hidden": hidden,
+            "activations": activations,
+            "activate_output": activate_output,
+            "dropout": dropout,
+            "input_dropout": input_dropout,
+            "feature_scales": feature_scales,
+        }
         self.input_shape = (input_shape,) if isinstance(input_shape, int) else tuple(input_shape)
         features = math.prod(self.input_shape)
         # Stored divided by their pace, so that an optimizer's step moves them that much further.

@@ -39,6 +39,7 @@ class ResNet(nn.Module):
         super().__init__()
         check_sizes("width", [width], "32")
         check_sizes("depth", [depth], "1")
+        self.arguments = {"width": width, "depth": depth, "stem": stem}
         inputs, *sides = picture_shape("resnet", input_shape, least=4)
         stages = max(2, (min(sides) - 1).bit_length() - 3)
         self.layers = nn.Sequential()

@@ -12,12 +12,13 @@ from briskfit import progress
 from briskfit.errors import UserError, listing
 from briskfit.reports.paired import p_value
 from briskfit.reports.summary import SIGNIFICANT, score_text
-from briskfit.runs.folder import Result, RunFolder
-from briskfit.runs.identity import Identity
+from briskfit.runs.folder import RunFolder
+from briskfit.runs.result import Result
 from briskfit.scores import Score, pooled
 
 _TESTED_AGAINST_LEADER = 20
 _GROUP_KEYS = ("._target_", ".kind", ".source")
+_ADDITIONS = ("callbacks.", "trainer.")  # a run without such a key differs from one with it
 
 
 @dataclass
@@ -37,11 +38,11 @@ class Entry:
     @cached_property
     def by_seed(self) -> list[tuple[RunFolder, Result]]:
         """A run that `fresh` repeated counts once."""
-        return list({run[1]["identity"]["settings"].get("seed"): run for run in self.runs}.values())
+        return list({run[1].identity.settings.get("seed"): run for run in self.runs}.values())
 
     def score(self, part: str) -> Score | None:
-        scores = [result[part] for _, result in self.by_seed if result[part]]
-        return pooled(scores, scores[0]["n"]) if len(scores) > 1 else next(iter(scores), None)
+        scores = [one for _, result in self.by_seed if (one := getattr(result, part))]
+        return pooled(scores) if len(scores) > 1 else next(iter(scores), None)
 
     @cached_property
     def val(self) -> Score | None:
@@ -57,13 +58,9 @@ class Entry:
 
     @property
     def remark(self) -> str:
-        status = self.result["status"]
+        status, error = self.result.status, self.result.error
         if status != "finished":
-            return (
-                f"{status}: {self.result['error'].splitlines()[0]}"
-                if "error" in self.result
-                else status
-            )
+            return f"{status}: {error.splitlines()[0]}" if error else status
         return "" if self.val else "no validation rows"
 
 
@@ -81,10 +78,10 @@ class Leaderboard:
         for folder in folders:
             try:
                 result = folder.read_result()
-                identity = Identity(**result["identity"])
-            except (UserError, KeyError, TypeError) as error:
+            except UserError as error:
                 progress.note(f"Passed over {folder.path}: {error}")
                 continue
+            identity = result.identity
             setting = [
                 identity.computing | {"seed": 0},
                 identity.data,
@@ -93,7 +90,7 @@ class Leaderboard:
             ]
             key = (
                 json.dumps(setting, sort_keys=True)
-                if result["status"] == "finished"
+                if result.status == "finished"
                 else str(folder.path)
             )
             entries.setdefault(key, Entry()).runs.append((folder, result))
@@ -141,7 +138,7 @@ class Leaderboard:
             )
         if len(others) > len(tested):
             lines.append(f"Only the first {_TESTED_AGAINST_LEADER} were tested against it.")
-        if len({entry.result["identity"]["data"] for entry in self.ranked}) > 1:
+        if len({entry.result.identity.data for entry in self.ranked}) > 1:
             lines.insert(
                 0, "These runs were scored on different data or splits, so compare with care."
             )
@@ -152,28 +149,32 @@ class Leaderboard:
         return [
             {
                 "path": str(folder.path),
-                "status": result["status"],
+                "status": result.status,
                 "rank": entry.rank,
-                "val": result["val"],
-                "pooled_val": entry.val,
-                "test": result["test"] if all_tests or entry.rank == 1 else None,
-                "seed": result["identity"]["settings"].get("seed"),
+                "val": _plain(result.val),
+                "pooled_val": _plain(entry.val),
+                "test": _plain(result.test) if all_tests or entry.rank == 1 else None,
+                "seed": result.identity.settings.get("seed"),
                 "seeds": len(entry.by_seed),
                 "settings": entry.settings,
                 "p_value": entry.p_value,
-                "error": result.get("error"),
+                "error": result.error,
             }
             for entry in self.entries
             for folder, result in sorted(
-                entry.runs, key=lambda run: -(run[1]["val"] or {}).get("accuracy", 0)
+                entry.runs, key=lambda run: -run[1].val.accuracy if run[1].val else 0
             )
         ]
 
 
+def _plain(score: Score | None) -> dict[str, Any] | None:
+    return score.to_plain() if score else None
+
+
 def _standing(entry: Entry) -> tuple[Any, ...]:
     if entry.val:
-        return 0, -round(entry.val["accuracy"], 12), entry.val["loss"], entry.label
-    return 1, entry.result["status"] != "finished", 0, entry.label
+        return 0, -round(entry.val.accuracy, 12), entry.val.loss, entry.label
+    return 1, entry.result.status != "finished", 0, entry.label
 
 
 def _runs_below(path: Path) -> Iterator[RunFolder]:
@@ -187,6 +188,8 @@ def _runs_below(path: Path) -> Iterator[RunFolder]:
 def _find_differences(entries: list[Entry]) -> None:
     """A setting that only some choices of a group have differs only if those disagree on it."""
     described = [_described(entry) for entry in entries]
+    additions = {key for one in described for key in one if key.startswith(_ADDITIONS)}
+    described = [one | dict.fromkeys(sorted(additions - one.keys())) for one in described]
     values: dict[str, set[str]] = {}
     for settings in described:
         for key, value in settings.items():
@@ -196,13 +199,13 @@ def _find_differences(entries: list[Entry]) -> None:
 
 
 def _described(entry: Entry) -> dict[str, Any]:
-    identity = entry.result["identity"]
+    identity = entry.result.identity
     settings = {}
-    for key, value in identity["settings"].items():
+    for key, value in identity.settings.items():
         if key.endswith(_GROUP_KEYS):
             key, value = key.rpartition(".")[0], str(value).rpartition(".")[2].lower()
         elif key.endswith("path") and value:
             value = Path(value).name
-        if key != "seed" or entry.result["status"] != "finished":
+        if key != "seed" or entry.result.status != "finished":
             settings[key] = value
-    return settings | {"code": identity["code"][:6]}
+    return settings | {"code": identity.code[:6]}

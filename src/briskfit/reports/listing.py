@@ -36,16 +36,16 @@ def as_text(board: Leaderboard, all_tests: bool = False) -> str:
         ]
     ]
     for entry in board.entries:
-        val, test = entry.val or {}, entry.score("test") or {}
-        n, label = val.get("n", 0), shorten(entry.label, 120, placeholder=" ...")
+        val, test = entry.val, entry.score("test")
+        n, label = val.n if val else 0, shorten(entry.label, 120, placeholder=" ...")
         rows.append(
             [
                 f"{entry.rank or '–'}{'=' * entry.is_level}",
-                percent(val.get("accuracy"), n),
-                "–".join(percent(bound, n) for bound in val.get("interval", [None])),
-                percent(val.get("spread"), n),
+                percent(val.accuracy if val else None, n),
+                "–".join(percent(bound, n) for bound in val.interval) if val else "–",
+                percent(val.spread if val else None, n),
                 str(len(entry.by_seed)),
-                *[percent(test.get("accuracy"), test.get("n", 0))] * all_tests,
+                *[percent(test.accuracy, test.n) if test else "–"] * all_tests,
                 entry.name,
                 f"{label}  {entry.remark and f'({entry.remark})'}".strip(),
             ]

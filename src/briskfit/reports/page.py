@@ -9,15 +9,16 @@ from typing import Any
 
 import jinja2
 
-from briskfit import files
 from briskfit.data.schema import Column
 from briskfit.errors import UserError
 from briskfit.inference.blueprint import Untrusted, read_blueprint
 from briskfit.reports import run_figures, summary, sweep_figures
 from briskfit.reports.canvas import Canvas
 from briskfit.reports.leaderboard import Leaderboard
-from briskfit.runs.folder import Result, RunFolder
+from briskfit.runs.folder import RunFolder
 from briskfit.runs.held_out import HeldOut
+from briskfit.runs.output import Kind, writing
+from briskfit.runs.result import Result
 from briskfit.scores import breakdown
 
 _MOST_SETTINGS_DRAWN = 12
@@ -52,18 +53,19 @@ def run_card(folder: RunFolder) -> str:
     return _render("card.html", rows=rows, curves=curves)
 
 
-def write_report(source: Path, output: Path | None, trust: bool) -> Path:
-    folder, name = RunFolder(source), source.resolve().name
-    page = _run_page(folder, trust) if folder.holds_run else _folder_page(source)
-    output = output or Path(f"report-{name}.html")
-    files.write(output, page.encode(errors="backslashreplace"))
+def write_report(source: Path, output: Path | None, trust: bool, force: bool) -> Path:
+    folder = RunFolder(source)
+    output = output or Path(f"report-{source.resolve().name}.html")
+    with writing(output, Kind.REPORT, force) as file:
+        page = _run_page(folder, trust) if folder.holds_run else _folder_page(source)
+        file.write(page.encode(errors="backslashreplace"))
     return output
 
 
 def _folder_page(path: Path) -> str:
     board = Leaderboard.of_folder(path)
     varied = sweep_figures.varied_settings(board)[:_MOST_SETTINGS_DRAWN]
-    bounds = [bound for entry in board.ranked if entry.val for bound in entry.val["interval"]]
+    bounds = [bound for entry in board.ranked if entry.val for bound in entry.val.interval]
     return _render(
         "folder.html",
         title=f"Runs in {path.resolve().name}",
@@ -79,7 +81,7 @@ def _run_page(folder: RunFolder, trust: bool) -> str:
     parts: dict[str, Any] = {}
     if folder.history.exists():
         parts["curves"] = run_figures.learning_curves(folder.path)
-    if result["val"] or result["test"]:
+    if result.val or result.test:
         parts |= _held_out_parts(folder, result)
         try:
             parts |= _model_parts(folder, result, trust)
@@ -89,10 +91,10 @@ def _run_page(folder: RunFolder, trust: bool) -> str:
         config = folder.config.read_text(encoding="utf-8")
     except OSError as error:
         raise UserError(f"Cannot read {folder.config}: {error.strerror}.") from error
-    model = result["identity"]["settings"]["model._target_"].rpartition(".")[2]
+    model = result.identity.settings["model._target_"].rpartition(".")[2]
     return _render(
         "run.html",
-        title=f"{model} on {result['data']['name']}",
+        title=f"{model} on {result.data.name}",
         result=result,
         folder=folder,
         rows=summary.summary_rows(result, folder.path),
@@ -109,9 +111,9 @@ def _held_out_parts(folder: RunFolder, result: Result) -> dict[str, Any]:
         "class_scores": run_figures.class_scores(folder.path),
         "per_class": breakdown(held_out.labels, held_out.predicted, classes)["per_class"],
     }
-    if len(held_out.mistakes) and result["data"]["picture_shape"]:
+    if len(held_out.mistakes) and result.data.picture_shape:
         parts["mistaken_pictures"] = run_figures.mistakes(folder.path)
-    elif len(held_out.mistakes):
+    elif len(held_out.mistakes) and result.data.features:
         columns = read_blueprint(folder.model)[0].schema.columns[:_MOST_COLUMNS_SHOWN]
         parts["columns"] = [column.name for column in columns]
         parts["mistaken_rows"] = _mistaken_rows(held_out, classes, columns)
@@ -143,9 +145,9 @@ def _cell(column: Column, value: float) -> str:
 def _model_parts(folder: RunFolder, result: Result, trust: bool) -> dict[str, Any]:
     from briskfit.reports import model_figures
 
-    if result["data"]["features"]:
+    if result.data.features:
         return {"importance": model_figures.column_importance(folder.path, trust)}
-    if model_figures.has_convolutions(folder.path, trust):
+    if result.data.picture_shape and model_figures.has_convolutions(folder.path, trust):
         return {
             name: getattr(model_figures, name)(folder.path, trust) for name in ("filters", "layers")
         }

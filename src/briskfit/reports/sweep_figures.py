@@ -21,8 +21,8 @@ def _ranked(folder: Any) -> list[Entry]:
 
 
 def _with_intervals(entries: list[Any]) -> tuple[np.ndarray, np.ndarray]:
-    accuracy = np.array([entry.val["accuracy"] for entry in entries])
-    return accuracy, abs(np.array([entry.val["interval"] for entry in entries]).T - accuracy)
+    accuracy = np.array([entry.val.accuracy for entry in entries])
+    return accuracy, abs(np.array([entry.val.interval for entry in entries]).T - accuracy)
 
 
 @styled

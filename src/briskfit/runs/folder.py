@@ -2,20 +2,21 @@
 
 import json
 import os
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from briskfit import files
+from briskfit import files, shell
 from briskfit.errors import UserError, check_format, not_found
-from briskfit.runs.identity import Identity
+from briskfit.runs.result import FORMAT, Result
 
-FORMAT = 1
 FINISHED = "This run has finished already."
-Result = dict[str, Any]
+
+
+class Damaged(UserError):
+    """A run's result.json cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,12 @@ class RunFolder:
 
     @property
     def history(self) -> Path:
-        return self.path / "history.csv"
+        """The spare is there only if another program held history.csv when the run ended."""
+        return self.spare_history if self.spare_history.exists() else self.path / "history.csv"
+
+    @property
+    def spare_history(self) -> Path:
+        return self.path / "history-final.csv"
 
     @property
     def model(self) -> Path:
@@ -77,32 +83,37 @@ class RunFolder:
 
     @property
     def resume_command(self) -> str:
-        return f"briskfit resume {shlex.quote(str(self.path))}"
+        return shell.command("resume", str(self.path))
 
     def read_result(self) -> Result:
         try:
-            result = json.loads(self.result.read_bytes())
-        except ValueError as error:
-            raise UserError(f"{self.result} is damaged: {error}.") from error
-        check_format(
-            result.get("format") if isinstance(result, dict) else None, FORMAT, self.result
-        )
-        return result
+            plain = json.loads(self.result.read_bytes())
+            check_format(int(plain["format"]), FORMAT, self.result)
+            return Result.from_plain(plain)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            fault = f"it has no {error}" if isinstance(error, KeyError) else error
+            raise Damaged(
+                f"{self.result} is damaged: {fault}. To train the run again in a new folder, add "
+                "fresh=true to its `train` command."
+            ) from error
+
+    def is_finished(self) -> bool:
+        finished = self.holds_run and self.read_result().is_finished
+        if finished and not self.model.exists():
+            raise UserError(f"{self.model} is gone. To train the run again, add fresh=true.")
+        return finished
 
     def read_finished(self) -> Result:
         result = self.read_result()
-        if result["status"] != "finished":
+        if not result.is_finished:
             raise UserError(
-                f"{self.path} has no model yet: the run is {result['status']}. "
+                f"{self.path} has no model yet: the run is {result.status}. "
                 f"Continue it with: {self.resume_command}"
             )
         return result
 
-    def read_identity(self) -> Identity:
-        return Identity(**self.read_result()["identity"])
-
     def write_result(self, result: Result) -> None:
-        files.write(self.result, json.dumps({"format": FORMAT, **result}, indent=1) + "\n")
+        files.write(self.result, json.dumps(result.to_plain(), indent=1) + "\n")
 
     def read_config(self) -> dict[str, Any]:
         """As plain YAML: nothing in it is interpolated."""

@@ -25,10 +25,20 @@ class HeldOut:
     mistake_inputs: np.ndarray
     sample: np.ndarray
     sample_inputs: np.ndarray
+    # Not in format 1. For each of `rows`, then of `val_rows`: its probabilities, its group, and
+    # what the user knows it by. Those of a validation row are the mean over the repeats.
+    chances: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    origins: np.ndarray | None = None
+    val_chances: np.ndarray | None = None
+    val_groups: np.ndarray | None = None
+    val_origins: np.ndarray | None = None
+    val_labels: np.ndarray | None = None
+    val_predicted: np.ndarray | None = None
 
     def save(self, path: Path) -> None:
         with files.atomic(path) as file:
-            np.savez(file, **vars(self))
+            np.savez(file, **{key: one for key, one in vars(self).items() if one is not None})
 
     @classmethod
     def load(cls, path: Path) -> "HeldOut":

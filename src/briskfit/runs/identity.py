@@ -1,23 +1,28 @@
 """What a run computes. Two runs with the same identity end with the same weights."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from briskfit.runs.code import digest
 
 # Where results go and who computes them. The device that was chosen is part of `Identity`.
-_NO_EFFECT = ("runs_dir", "out", "fresh", "logger", "accelerator", "devices", "cuda_graphs")
+_NO_EFFECT = (
+    *("runs_dir", "out", "fresh", "logger", "accelerator", "devices", "cuda_graphs"),
+    *("callbacks.resume", "callbacks.recorder"),
+)
 # The rest of `data` only says how to read it, and the digest of the content covers that.
-_SPLITTING = ("data.val_fraction", "data.test_fraction", "data.split_seed")
+_SPLITTING = ("data.val_fraction", "data.test_fraction", "data.split_seed", "data.format")
 
 
 def flat_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that affect the result, under their dotted keys, with 1.0 as 1."""
-    return dict(_flatten({key: config[key] for key in config if key not in _NO_EFFECT}, ""))
+    return dict(_flatten(config, ""))
 
 
 def _flatten(node: Any, key: str) -> Iterator[tuple[str, Any]]:
+    if key in _NO_EFFECT:
+        return
     if isinstance(node, Mapping):
         for name, value in node.items():
             yield from _flatten(value, f"{key}.{name}" if key else name)
@@ -39,13 +44,17 @@ class Identity:
     code: str
     device: str
     extends: int | None = None  # the step at which the run took on its present length
+    defaults: list[str] = field(default_factory=list)  # the settings that were left at theirs
 
     @property
     def computing(self) -> dict[str, Any]:
+        """The settings that name the run. Adding a key with a default renames nothing."""
+        is_own_data = "data._target_" in self.settings
         return {
             key: value
             for key, value in self.settings.items()
-            if not key.startswith("data.") or key in _SPLITTING
+            if key not in self.defaults
+            and (is_own_data or not key.startswith("data.") or key in _SPLITTING)
         }
 
     @property
@@ -59,18 +68,15 @@ class Identity:
 
     def differences(self, other: "Identity") -> list[str]:
         """How `other` differs, in words."""
-        ours, theirs = self.computing, other.computing
+        ours, theirs = self.settings, other.settings
         found = [
             f"{key} is {theirs.get(key)} there and {ours.get(key)} here"
-            for key in {**ours, **theirs}
+            for key in {**self.computing, **other.computing}
             if ours.get(key) != theirs.get(key)
         ]
-        found += ["the data's content differs"] * (self.data != other.data)
+        found += ["the data, or the way it was read, differs"] * (self.data != other.data)
         found += ["the code that trains differs"] * (self.code != other.code)
         found += ["one of them was extended"] * (self.extends != other.extends)
         if self.device != other.device:
             found.append(f"the device is {other.device} there and {self.device} here")
         return found
-
-    def to_plain(self) -> dict[str, Any]:
-        return asdict(self)

@@ -1,12 +1,18 @@
 """What a run is asked to do, as typed values. `config.unpack` fills these from Hydra's config."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from briskfit.settings.data import Data
 from briskfit.settings.values import Chance, Component, Count, Fraction, Range, Seed
 
 Loss = Literal["cross_entropy", "mse"]
+MetricName = Literal["accuracy", "balanced_accuracy", "f1", "roc_auc", "pr_auc", "loss"]
+Precision = Literal["float32", "bfloat16", "auto", "16-mixed"]
+
+CLASSIFIER, RESUME, RECORDER, PLATEAU = (
+    f"briskfit.lightning.{name}" for name in ("Classifier", "Resume", "Recorder", "AccuracyPlateau")
+)
 
 
 @dataclass(frozen=True)
@@ -39,24 +45,52 @@ class Settings:
     model: Component
     optimizer: Component
     data: Data = field(default_factory=Data)
-    schedule: Schedule = Schedule()
-    augmentation: Augmentation = Augmentation()
+    datamodule: Component | None = None  # the user's own, in place of `data`
+    module: Component = field(default_factory=lambda: Component(CLASSIFIER))
+    schedule: Component | Schedule = Schedule()
+    augmentation: Component | Augmentation = Augmentation()
     stopping: Stopping = Stopping()
+    callbacks: dict[str, Component] = field(default_factory=dict)
+    metrics: dict[str, Component] = field(default_factory=dict)
+    trainer: dict[str, Any] = field(default_factory=dict)
     logger: Component | None = None
     accelerator: Literal["auto", "cpu", "gpu"] = "auto"
     devices: Count = 1
-    precision: Literal["float32", "bfloat16", "auto"] = "float32"
+    precision: Precision = "float32"
     cuda_graphs: bool = False
     seed: Seed = 0
     epochs: Annotated[float, Range(1e-9, 1e12)] | Literal["auto"] = "auto"
     max_steps: Count | None = None
     batch_size: Count | Literal["all"] = 128
-    loss: Loss = "cross_entropy"
+    loss: Loss | Component = "cross_entropy"
+    metric: MetricName = "accuracy"
     label_smoothing: Fraction = 0.0
     normalize: bool = True
     bins: Annotated[int, Range(0, 65)] = 0
     folds: Annotated[int, Range(1, 1001)] = 1
     repeats: Annotated[int, Range(1, 10_001)] = 1
+    stack: bool = True
     runs_dir: str = "runs"
     out: str | None = None
     fresh: bool = False
+
+    @property
+    def changes_steps(self) -> bool:
+        """Whether a part of the user's own decides what a step computes."""
+        parts = (self.loss, self.schedule, self.augmentation, self.datamodule)
+        return (
+            self.module.target != CLASSIFIER
+            or any(isinstance(part, Component) for part in parts)
+            or "gradient_clip_val" in self.trainer
+        )
+
+    @property
+    def follows_steps(self) -> bool:
+        """Whether anything of the user's may watch or change the steps."""
+        callbacks = {callback.target for callback in self.callbacks.values()}
+        return bool(
+            self.changes_steps
+            or self.trainer
+            or callbacks - {RESUME, RECORDER, PLATEAU}
+            or self.precision == "16-mixed"
+        )

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import sys
 import tempfile
 import threading
 import time
@@ -18,30 +17,41 @@ from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from briskfit import progress
+from briskfit import files, progress
 from briskfit.config.loader import RecipeLoader
 from briskfit.config.overrides import quoted, split
 from briskfit.errors import UserError
-from briskfit.reports.summary import percent
-from briskfit.runs.folder import FINISHED
+from briskfit.runs.code import digest
 from briskfit.sweep import plugins
-from briskfit.sweep.job import Outcome, SweepJob
+from briskfit.sweep.job import Outcome, SweepJob, data_shelf
 
 _POLL_SECONDS = 0.2
 
 
 def run_sweep(
-    loader: RecipeLoader, config_name: str, overrides: list[str], options: list[str]
+    loader: RecipeLoader,
+    config_name: str,
+    overrides: list[str],
+    options: list[str],
+    import_paths: tuple[str, ...],
 ) -> list[Outcome]:
     loader.is_sweep = True
     master = loader.load_configuration(config_name, overrides, RunMode.MULTIRUN)
     mailbox = _new_mailbox(Path(master.runs_dir).expanduser().absolute() / ".sweeps")
-    own = ["hydra.mode=MULTIRUN", *plugins.default_overrides(master.hydra, overrides)]
+    own = [
+        "hydra.mode=MULTIRUN",
+        *plugins.default_overrides(master.hydra, overrides, master.get("metric")),
+    ]
     if not any(split(line).key == "hydra.sweep.dir" for line in overrides):
         own.append(f"hydra.sweep.dir={quoted(str(mailbox))}")
-    shares_gpus = plugins.uses(master.hydra.launcher, "joblib") and master.devices == 1
+    is_fresh = any(split(line).key == "fresh" for line in overrides) or master.fresh is True
+    mark = mailbox.with_name(f"fresh-{digest(config_name, sorted(overrides), options)[:16]}")
+    if is_fresh and not mark.exists():  # it stays if the sweep is killed, and names its runs
+        files.write(mark, mailbox.name)
     job = SweepJob(
-        mailbox, tuple(options), Path.cwd(), tuple(sys.path[-2:]), os.getpid(), shares_gpus
+        *(mailbox, tuple(options), Path.cwd(), import_paths, os.getpid()),
+        is_joblib=plugins.uses(master.hydra.launcher, "joblib"),
+        fresh_sweep=mark.read_text() if is_fresh else None,
     )
     watcher = _Watcher(mailbox, loader, master)
     keeps_logs = plugins.uses(master.hydra.launcher, "submitit")
@@ -50,7 +60,15 @@ def run_sweep(
             Hydra("briskfit", loader).multirun(config_name, job, overrides + own)
     except HydraException as error:
         raise UserError(str(error.__cause__ or error)) from error
+    except ValueError:  # Optuna's, when it looks for the best of no completed trials
+        if not watcher.outcomes or any(outcome.score for outcome in watcher.outcomes.values()):
+            raise
+        progress.note("No trial has a validation score, so the search has no best one.")
+        mark.unlink(missing_ok=True)
+    else:
+        mark.unlink(missing_ok=True)
     finally:
+        data_shelf.cache_clear()
         if not keeps_logs:
             shutil.rmtree(mailbox, ignore_errors=True)
             with suppress(OSError):
@@ -115,15 +133,11 @@ class _Watcher:
                 0, "To rank the jobs, 5,000 training pictures are held out for validation."
             )
         for note in notes:
-            if note not in self.said and not note.startswith(("Training ", FINISHED)):
+            if note not in self.said:
                 self.said.add(note)
                 progress.note(note)
         outcome.overrides = [line for line in outcome.overrides if split(line).key in self.swept]
-        state = (
-            f"validation {percent(outcome.val['accuracy'], outcome.val['n'])}"
-            if outcome.val
-            else "done"
-        )
-        state += " (finished before)" * any(note.startswith(FINISHED) for note in notes)
+        state = f"validation {outcome.score}" if outcome.score else "done"
+        state += " (finished before)" * outcome.was_finished
         state = f"FAILED: {outcome.error}" if outcome.error else state
         progress.note(f"[{len(self.outcomes)}/{self.total}] {' '.join(outcome.overrides)}  {state}")

@@ -16,11 +16,14 @@ def uses(node: DictConfig, plugin: str) -> bool:
     return f"hydra_{plugin}_" in node._target_
 
 
-def default_overrides(hydra: DictConfig, typed: list[str]) -> list[str]:
-    """Optuna maximises, outlives failed trials and, being seeded, replays a killed search."""
+def default_overrides(hydra: DictConfig, typed: list[str], metric: str | None) -> list[str]:
+    """Optuna seeks the best score, outlives failed trials, and replays a killed search."""
     if not uses(hydra.sweeper, "optuna"):
         return []
-    defaults = {"direction": "maximize", "max_failure_rate": "1.0"}
+    defaults = {
+        "direction": "minimize" if metric == "loss" else "maximize",
+        "max_failure_rate": "1.0",
+    }
     if hydra.sweeper.sampler.get("seed", 0) is None:
         defaults["sampler.seed"] = "0"
     lines = (f"hydra.sweeper.{key}={value}" for key, value in defaults.items())

@@ -1,1 +1,1 @@
-"""The LightningModule, its callbacks, and the fit of a whole run."""
+"""A run, from its settings to its folder. `run.py` tells the whole story."""

@@ -1,116 +1,151 @@
 """The LightningModule."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
 from typing import Any, get_args
 
+import numpy as np
 import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor, nn
 from torch.optim import Optimizer
+from torchmetrics import Metric
 
-from briskfit.data.batches import Batch
+from briskfit.data.batches import Batch, Burst
 from briskfit.errors import UserError, suggestion
 from briskfit.inference.outputs import row_losses
-from briskfit.settings import Loss, Schedule
-from briskfit.training.schedules import rate_factor
-from briskfit.training.tally import Scores, Tally
-
-MakeOptimizer = Callable[[Iterable[nn.Parameter]], Optimizer]
-Forward = tuple[Tensor, Tensor, Tensor]  # outputs, labels and losses, as `Tally` takes them
+from briskfit.metrics import Tally
+from briskfit.settings import Loss, MetricName, Schedule
+from briskfit.training import internals
+from briskfit.training.epoch_scores import EpochScores
+from briskfit.training.optim.schedules import MakeScheduler, Scheduler
+from briskfit.training.step import Scored, Step
 
 
 class Classifier(LightningModule):
     """Trains any module that gives one output a class, on batches of (inputs, labels).
 
-    Once an epoch it logs `train_accuracy`, `train_loss`, and the same for `val` and `test`.
-    `optimizer` makes an optimizer from parameters, as `partial(torch.optim.SGD, lr=0.1)` does.
+    Once an epoch it logs `train_accuracy` and `train_loss`, the same for `val` and `test`, and for
+    those two also `metric` and each of `metrics`. `loss` may be a module from outputs and labels
+    to a loss. `optimizer` makes an optimizer from parameters, as `partial(SGD, lr=0.1)` does, and
+    `schedule` may likewise make a scheduler from the optimizer.
     """
 
     def __init__(
         self,
         model: nn.Module,
         num_classes: int,
-        loss: Loss = "cross_entropy",
+        loss: Loss | Callable[[Tensor, Tensor], Tensor] = "cross_entropy",
         label_smoothing: float = 0.0,
-        optimizer: MakeOptimizer = torch.optim.Adam,
-        schedule: Schedule | None = None,
+        optimizer: Callable[[Iterable[nn.Parameter]], Optimizer] = torch.optim.Adam,
+        schedule: Schedule | MakeScheduler | None = None,
+        metrics: Mapping[str, Metric] | None = None,
+        metric: MetricName = "accuracy",
+        bfloat16: bool = False,
     ) -> None:
         super().__init__()
-        if loss not in get_args(Loss):
+        if isinstance(loss, str) and loss not in get_args(Loss):
             raise UserError(f"loss={loss} is unknown. {suggestion(loss, get_args(Loss))}")
-        self.model, self.num_classes = model, num_classes
+        self.model, self.num_classes, self.in_bfloat16 = model, num_classes, bfloat16
         self.loss, self.label_smoothing = loss, label_smoothing
         self.make_optimizer, self.schedule = optimizer, schedule or Schedule()
-        self.train_tally, self.val_tally, self.test_tally = Tally(), Tally(), Tally()
-        self.scores: dict[str, Scores] = {}
+        self.train_tally = Tally()
+        self.held_out = EpochScores(
+            metric, metrics or {}, "mse" if loss == "mse" else "cross_entropy"
+        )
+        self.scores: dict[str, dict[str, np.ndarray]] = {}  # by part and name, a value a member
+        self.bursts: Step | None = None
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.model(inputs)
+        with (
+            torch.autocast(inputs.device.type, torch.bfloat16, cache_enabled=False)
+            if self.in_bfloat16 and self.training
+            else nullcontext()
+        ):
+            return self.model(inputs)
 
-    def judge(self, outputs: Tensor, labels: Tensor, smoothing: float = 0.0) -> Forward:
+    def loss_of(self, batch: Batch) -> tuple[Tensor, Scored]:
+        """The loss of a batch, and what scoring it takes. Every kind of step comes through here."""
+        inputs, labels = batch
+        outputs = self(inputs).float()
         if outputs.shape[-1] != self.num_classes:
             raise UserError(
                 f"The model gives {outputs.shape[-1]} outputs for {self.num_classes} classes."
             )
-        return outputs.detach(), labels, row_losses(outputs.float(), labels, self.loss, smoothing)
+        if isinstance(self.loss, str):
+            losses = row_losses(outputs, labels, self.loss, self.label_smoothing * self.training)
+        elif self.training:
+            losses = self.loss(outputs, labels).mean().expand(labels.shape)
+        else:  # a user's loss knows nothing of padding
+            real = labels >= 0
+            losses = self.loss(outputs[real], labels[real]).mean().expand(labels.shape)
+        # The members of a stack add up, so that each has the gradient that it would have alone.
+        loss = losses.mean() if losses.ndim == 1 else losses.mean(1).sum()
+        return loss, Scored(outputs.detach(), labels, losses.detach())
 
-    def configure_optimizers(self) -> Optimizer:
-        return self.make_optimizer(self.parameters())
+    def training_step(self, batch: Batch | Burst, batch_idx: int) -> Tensor | None:
+        if isinstance(batch, Burst):
+            assert self.bursts
+            self.bursts.run(batch, self.trainer.optimizers[0])
+            internals.count_steps(self.trainer, len(batch.steps))
+            return None
+        loss, scored = self.loss_of(batch)
+        self.train_tally.update(*scored)
+        return loss
 
-    def set_rate(self, optimizer: Optimizer, step: int, total_steps: float) -> None:
-        """The rate is a function of the step, so there is no scheduler's state to save."""
-        factor = rate_factor(self.schedule, step, total_steps)
-        for group in optimizer.param_groups:
-            group["lr"] = group.setdefault("initial_lr", group["lr"]) * factor
+    def validation_step(self, batch: Batch, batch_idx: int) -> None:
+        self.held_out.update(*self.loss_of(batch)[1])
 
-    def on_train_start(self) -> None:
-        if self.automatic_optimization and self.schedule != Schedule():
-            self._total_steps = self.trainer.estimated_stepping_batches
-            if not 0 < self._total_steps < math.inf:
-                raise UserError("A schedule needs a Trainer with max_epochs or max_steps.")
+    def test_step(self, batch: Batch, batch_idx: int) -> None:
+        self.held_out.update(*self.loss_of(batch)[1])
 
-    def training_step(self, batch: Batch, batch_idx: int) -> Tensor | None:
-        if self.schedule != Schedule():
-            self.set_rate(self.trainer.optimizers[0], self.global_step, self._total_steps)
-        outputs, labels, losses = self.judge(self(batch[0]), batch[1], self.label_smoothing)
-        self.train_tally.update(outputs, labels, losses.detach())
-        return losses.mean(-1).sum()
+    def predict_step(self, batch: Batch | Tensor, batch_idx: int) -> Tensor:
+        return self(batch if isinstance(batch, Tensor) else batch[0])
+
+    def step_in_bursts(self, total_steps: int, graphs: bool = False) -> None:
+        """Take `Burst`s as batches, and step the optimizer without Lightning."""
+        assert isinstance(self.schedule, Schedule)
+        self.automatic_optimization = False
+        self.bursts = Step(self, self.schedule, total_steps, graphs)
+
+    def configure_optimizers(self) -> Any:
+        optimizer = self.make_optimizer(self.parameters())
+        if self.bursts or self.schedule == Schedule():
+            return optimizer
+        if not isinstance(self.schedule, Schedule):
+            return {"optimizer": optimizer, "lr_scheduler": self.schedule(optimizer)}
+        total: float = self.trainer.max_steps
+        total = total if total > 0 else self.trainer.estimated_stepping_batches
+        if not 0 < total < math.inf:
+            raise UserError("A schedule needs a Trainer with max_epochs or max_steps.")
+        scheduler = {"scheduler": Scheduler(optimizer, self.schedule, total), "interval": "step"}
+        return {"optimizer": optimizer, "lr_scheduler": scheduler}
 
     def on_validation_start(self) -> None:
         # Each process has its own batch statistics. The first one's are those that are saved.
         for buffer in self.model.buffers() if self.trainer.world_size > 1 else ():
             torch.distributed.broadcast(buffer, src=0)
 
-    def validation_step(self, batch: Batch, batch_idx: int) -> None:
-        self.val_tally.update(*self.judge(self(batch[0]), batch[1]))
-
-    def test_step(self, batch: Batch, batch_idx: int) -> None:
-        self.test_tally.update(*self.judge(self(batch[0]), batch[1]))
-
-    def predict_step(self, batch: Batch | Tensor, batch_idx: int) -> Tensor:
-        return self(batch if isinstance(batch, Tensor) else batch[0])
-
     def on_train_epoch_end(self) -> None:
-        self._close("train", self.train_tally)
+        self.close("train")
 
     def on_validation_epoch_end(self) -> None:
-        self._close("val", self.val_tally)
+        self.close("val")
 
     def on_test_epoch_end(self) -> None:
-        self._close("test", self.test_tally)
+        self.close("test")
 
-    def _close(self, part: str, tally: Tally) -> None:
-        if scores := tally.take():
+    def close(self, part: str) -> None:
+        """Take the scores of the pass that has just ended, unless they were taken, and log them."""
+        if scores := self.train_tally.take() if part == "train" else self.held_out.take():
             self.scores[part] = scores
-            self.report(part, scores)
-
-    def report(self, part: str, scores: Scores) -> None:
-        means = {f"{part}_{name}": float(value.mean()) for name, value in scores._asdict().items()}
-        self.log_dict(means, prog_bar=True, sync_dist=True)
+            if not self.bursts:  # where nothing listens, and logging takes as long as a step
+                means = {f"{part}_{name}": float(values.mean()) for name, values in scores.items()}
+                self.log_dict(means, prog_bar=True, sync_dist=True)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["train_tally"] = self.train_tally.sums
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.train_tally.restore(checkpoint["train_tally"])
+        self.train_tally.sums = checkpoint.get("train_tally", self.train_tally.sums)

@@ -2,107 +2,99 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
+from briskfit.data.batches import Pace
 from briskfit.data.dataset import Dataset
+from briskfit.data.module import fits_on
 from briskfit.data.splits import Split, member_splits
+from briskfit.data.streamed import Stream
 from briskfit.errors import UserError
 from briskfit.inference.blueprint import Blueprint
-from briskfit.inference.ensemble import Member
-from briskfit.models import MLP
-from briskfit.models.build import locate
+from briskfit.models.build import BUILT_IN
+from briskfit.runs.result import Stepping
 from briskfit.settings import Augmentation, Component, Settings
-from briskfit.training.bursts import Pace
-from briskfit.training.device import Device, choose_device
-from briskfit.training.optimizers import make_optimizer, works_elementwise
+from briskfit.training.devices.choice import Device, choose_device
+from briskfit.training.graphs import LONGEST_BURST
+from briskfit.training.optim.optimizers import can_be_captured, works_elementwise
+from briskfit.training.parts import Parts
+from briskfit.training.trial import Trial, try_out
 
-MAX_PARAMETERS = 1_000_000_000  # of all members together
 # Work is counted in the multiplications of a step's forward pass.
 _STACKED_MEMBER_WORK = 4e7
 _STACK_WORK = 1e9
 _STACK_PARAMETERS = 2e7
-_BURST_WORK = 1e9
-_LONGEST_BURST = 50
+_BURST_WORK = 1e9  # on a CPU, where a burst must not keep Ctrl-C waiting
 
 
 @dataclass(frozen=True)
 class Plan:
     settings: Settings
     dataset: Dataset
+    stream: Stream | None  # the user's own DataModule; `dataset` then has no inputs
     blueprint: Blueprint
-    splits: list[Split]
-    cohorts: list[range]  # the members that train together, as one stack
-    parameters: int
+    splits: list[Split]  # of each member
+    stacks: list[range]  # the members that train together, as one module
+    trial: Trial
     batch_size: int
-    epoch_rows: int
     pace: Pace
     device: Device
+    stepping: Stepping
+    no_graph: str  # why not, if one was asked for
 
     @property
-    def length_reason(self) -> str:
-        return "max_steps" if self.pace.total == self.settings.max_steps else "epochs"
+    def epoch_rows(self) -> int:
+        return max(len(split.train) for split in self.splits)
+
+    @property
+    def parts(self) -> Parts:
+        return Parts(self.settings, self.trial.input_shape, len(self.dataset.schema.classes))
 
     def seed(self, member: int) -> int:
         return int(np.random.SeedSequence([self.settings.seed, member]).generate_state(1)[0])
 
-    def new_member(self, index: int) -> Member:
-        torch.default_generator.manual_seed(self.seed(index))
-        member = Member(self.blueprint)
-        member.preprocessing.fit(self.dataset.inputs, self.splits[index].train)
-        return member
 
-
-def make_plan(settings: Settings, dataset: Dataset) -> Plan:
+def make_plan(settings: Settings, dataset: Dataset, stream: Stream | None = None) -> Plan:
     _check_against_data(settings, dataset)
     splits = member_splits(dataset, settings.data, settings.folds, settings.repeats)
-    if settings.stopping.kind == "plateau" and not len(splits[0].val):
-        raise UserError(
-            "stopping=plateau needs validation rows, and data.val_fraction is 0. "
-            "Set data.val_fraction=0.1, or stopping=none."
-        )
+    _check_validation(settings, len(splits[0].val))
     epoch_rows = max(len(split.train) for split in splits)
     settings = _regularised(settings, epoch_rows)
     blueprint = Blueprint(
         dataset.schema,
         settings.model,
-        settings.loss,
+        "mse" if settings.loss == "mse" else "cross_entropy",
         settings.normalize,
         settings.bins,
-        settings.augmentation.flip_at_test,
+        getattr(settings.augmentation, "flip_at_test", False),
+        stream.input_shape if stream else None,
     )
-    batch_size = (
-        epoch_rows if settings.batch_size == "all" else min(settings.batch_size, epoch_rows)
-    )
+    if stream:
+        batches, batch_size = stream.batches, math.ceil(epoch_rows / stream.batches)
+        rows = torch.zeros(2, *stream.input_shape)
+    else:
+        batch_size = min(
+            epoch_rows if settings.batch_size == "all" else settings.batch_size, epoch_rows
+        )
+        batches = math.ceil(epoch_rows / batch_size)
+        rows = torch.from_numpy(dataset.inputs[np.resize(splits[0].train, 2)])
     if batch_size < settings.devices:
         raise UserError(f"devices={settings.devices} share a batch of only {batch_size} rows.")
-    with torch.random.fork_rng(devices=[]):
-        parameters, row_work = _try_out(settings, blueprint, dataset, len(splits), batch_size)
 
-    member_work = row_work * batch_size
-    stack = 1
-    if _can_stack(settings) and member_work <= _STACKED_MEMBER_WORK:
-        stack = int(
-            max(1, min(len(splits), _STACK_WORK / member_work, _STACK_PARAMETERS / parameters))
-        )
-    members = range(len(splits))
-    cohorts = [members[start : start + stack] for start in members[::stack]]
-    pace = _pace(settings, epoch_rows, batch_size, member_work * stack)
-    device = choose_device(settings, member_work * stack, member_work * len(splits) * pace.total)
+    trial = try_out(settings, blueprint, rows, len(splits), batch_size)
+    work = trial.row_work * batch_size
+    stacks = _stacks(settings, len(splits), work, trial.parameters)
+    pace = _pace(settings, epoch_rows, batches, work * len(stacks[0]))
+    device = choose_device(settings, work * len(stacks[0]), work * len(splits) * pace.total)
+    pace = pace if device.type == "cpu" else pace._replace(burst=LONGEST_BURST)
+    no_graph = _no_graph(settings, dataset) if settings.cuda_graphs else ""
+    in_bursts: Stepping = "graph" if settings.cuda_graphs and not no_graph else "bursts"
+    stepping: Stepping = "single" if settings.follows_steps else in_bursts
     return Plan(
-        settings,
-        dataset,
-        blueprint,
-        splits,
-        cohorts,
-        parameters,
-        batch_size,
-        epoch_rows,
-        pace,
-        device,
+        *(settings, dataset, stream, blueprint, splits, stacks, trial),
+        *(batch_size, pace, device, stepping, no_graph),
     )
 
 
@@ -136,60 +128,44 @@ def _check_against_data(settings: Settings, dataset: Dataset) -> None:
         )
 
 
-def _can_stack(settings: Settings) -> bool:
-    return (
-        locate(settings.model.target) is MLP
+def _check_validation(settings: Settings, rows: int) -> None:
+    follows = settings.stopping.kind == "plateau" and "stopping=plateau"
+    if (
+        isinstance(schedule := settings.schedule, Component)
+        and schedule.name == "ReduceLROnPlateau"
+    ):
+        follows = follows or (
+            str(schedule.arguments.get("monitor", "val")).startswith("val") and schedule.name
+        )
+    if follows and not rows:
+        raise UserError(
+            f"{follows} needs validation rows, and this run has none. Set data.val_fraction=0.1, "
+            "or leave it out."
+        )
+
+
+def _stacks(settings: Settings, members: int, work: int, parameters: int) -> list[range]:
+    """A callback alone changes none of this, so that one which only watches changes no weight."""
+    can_stack = (
+        settings.stack
+        and settings.model.target == "briskfit.models.MLP"
         and works_elementwise(settings.optimizer)
         and settings.augmentation == Augmentation()
+        and not settings.changes_steps
+        and work <= _STACKED_MEMBER_WORK
     )
+    size = max(1, int(min(_STACK_WORK / work, _STACK_PARAMETERS / parameters))) if can_stack else 1
+    return [range(members)[start : start + size] for start in range(0, members, size)]
 
 
-def _try_out(
-    settings: Settings, blueprint: Blueprint, dataset: Dataset, members: int, batch_size: int
-) -> tuple[int, int]:
-    """Build one member and run two rows through it. Returns its parameters and work for a row."""
-    name = settings.model.name
-    try:
-        member = Member(blueprint).eval()
-    except RuntimeError as error:
-        raise UserError(f"The model {name} cannot be built: {error}") from error
-    work: list[int] = []
-
-    def count(layer: Any, _: Any, output: torch.Tensor) -> None:
-        work.append(layer.weight[0].numel() * output[0].numel())
-
-    for layer in member.modules():
-        if isinstance(layer, nn.Linear | nn.Conv1d | nn.Conv2d):
-            layer.register_forward_hook(count)
-        if batch_size < 2 * settings.devices and isinstance(layer, nn.BatchNorm1d):
-            raise UserError(
-                f"batch_size={batch_size}: {name}'s batch norm needs two rows a device."
-            )
-    member.flip_at_test = False
-    wanted = (2, len(dataset.schema.classes))
-    try:
-        shape = tuple(member.outputs(dataset.inputs[dataset.training_part[:2]]).shape)
-    except (RuntimeError, ValueError, IndexError, TypeError) as error:
-        raise UserError(
-            f"{name} cannot take inputs of shape {member.preprocessing.output_shape}: {error}"
-        ) from error
-    if shape != wanted:
-        raise UserError(
-            f"The model {name} gives outputs of shape {shape} where {wanted} is needed."
-        )
-
-    parameters = sum(parameter.numel() for parameter in member.parameters())
-    if parameters * members > MAX_PARAMETERS:
-        raise UserError(
-            f"{members:,} members of {parameters:,} parameters are past the limit of "
-            f"{MAX_PARAMETERS:,} parameters. Use a smaller model, or fewer folds or repeats."
-        )
-    make_optimizer(settings.optimizer, member.parameters())
-    return parameters, max(sum(work), parameters)
-
-
-def _pace(settings: Settings, epoch_rows: int, batch_size: int, step_work: int) -> Pace:
-    epoch = math.ceil(epoch_rows / batch_size)
+def _pace(settings: Settings, epoch_rows: int, batches: int, step_work: int) -> Pace:
+    limit, together = (
+        settings.trainer.get(key, 1.0) for key in ("limit_train_batches", "accumulate_grad_batches")
+    )
+    if not all(isinstance(value, int | float) and value > 0 for value in (limit, together)):
+        raise UserError("trainer.limit_train_batches and accumulate_grad_batches must be above 0.")
+    batches = min(batches, limit) if isinstance(limit, int) else max(1, int(batches * limit))
+    epoch = math.ceil(batches / together)
     # Left open: 9 epochs of 55,000 rows, 40 of 640, and never fewer than 150 steps.
     automatic = max(round(345 / epoch_rows ** (1 / 3)), math.ceil(150 / epoch))
     epochs = automatic if settings.epochs == "auto" else settings.epochs
@@ -200,9 +176,17 @@ def _pace(settings: Settings, epoch_rows: int, batch_size: int, step_work: int) 
         passes = math.gcd(stopping.warmup, stopping.interval)
     else:  # every epoch, unless there are many and they are short
         passes = min(math.ceil(total / epoch / 20), math.ceil(100 / epoch))
-    burst = int(min(max(_BURST_WORK / step_work, 1), _LONGEST_BURST))
+    burst = int(min(max(_BURST_WORK / step_work, 1), LONGEST_BURST))
     return Pace(total, epoch, passes * epoch, burst)
 
 
-def for_helper_ranks(plan: Plan) -> Plan:
-    return replace(plan, settings=replace(plan.settings, logger=None))
+def _no_graph(settings: Settings, dataset: Dataset) -> str:
+    if settings.follows_steps or settings.model.target not in BUILT_IN:
+        return "a part of your own may do what a graph would not repeat"
+    if settings.devices > 1:
+        return "several processes share each step"
+    if not can_be_captured(settings.optimizer):
+        return f"{settings.optimizer.name} cannot be captured"
+    if torch.cuda.is_available() and not fits_on(torch.device("cuda"), dataset.inputs.nbytes):
+        return "the data is fed from the host"
+    return ""

@@ -2,14 +2,16 @@
 
 import ctypes
 import platform
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
 
+from briskfit import draws
 from briskfit.errors import UserError
-from briskfit.settings import Settings
+from briskfit.settings import Precision, Settings
 
 # Multiplications in a step's forward pass, and in those of the whole run. Below the first, a GPU
 # spends its time starting kernels; below the second, starting itself. See docs/benchmarks.md.
@@ -21,18 +23,38 @@ GPU_RUN_WORK = 5e10
 class Device:
     type: str  # cpu, cuda or mps
     count: int
-    bfloat16: bool
-    graphs: bool
+    precision: str  # float32, bfloat16 or 16-mixed
     reason: str = ""
 
     def __str__(self) -> str:
-        return self.type + f" × {self.count}" * (self.count > 1) + " in bfloat16" * self.bfloat16
+        precision = f" in {self.precision}" * (self.precision != "float32")
+        return self.type + f" × {self.count}" * (self.count > 1) + precision
+
+    @property
+    def takes_channels_last(self) -> bool:
+        """Before torch 2.14, batch norm on MPS crashes on it or gets its gradients wrong."""
+        return self.type != "mps" or torch.__version__ >= "2.14"
 
 
 def available_gpu() -> str | None:
     if torch.cuda.is_available():
-        return "cuda"
+        return None if _lack_of_code() else "cuda"
     return "mps" if torch.backends.mps.is_available() else None
+
+
+def _lack_of_code() -> str:
+    """Why this PyTorch cannot run on the NVIDIA card that it found, if it cannot."""
+    if not torch.cuda.is_available() or torch.version.hip:
+        return ""
+    major, minor = torch.cuda.get_device_capability()
+    built = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    # Machine code runs on later cards of its generation, and PTX on all later ones.
+    if not built or any(
+        (int(first), int(second)) <= (major, minor) and (kind == "compute" or int(first) == major)
+        for kind, first, second in built
+    ):
+        return ""
+    return f"this PyTorch has no code for the {torch.cuda.get_device_name()} (sm_{major}{minor})"
 
 
 def require_gpu(count: int) -> str:
@@ -40,6 +62,7 @@ def require_gpu(count: int) -> str:
     if gpu is None:
         built = torch.backends.cuda.is_built() or torch.backends.mps.is_built()
         why = "PyTorch finds no CUDA or MPS device" if built else "this PyTorch has no CUDA or MPS"
+        why = _lack_of_code() or why
         raise UserError(f"accelerator=gpu: there is no GPU to use, as {why}. Use accelerator=cpu.")
     if count > (found := torch.get_device_module(gpu).device_count()):
         raise UserError(f"devices={count}: there are only {found} GPUs. Use devices={found}.")
@@ -52,44 +75,45 @@ def choose_device(settings: Settings, step_work: float, run_work: float) -> Devi
         kind = require_gpu(settings.devices)
     elif settings.accelerator == "auto":
         if not available_gpu():
-            reason = "there is no GPU"
+            reason = _lack_of_code() or "there is no GPU"
         elif step_work < GPU_STEP_WORK or run_work < GPU_RUN_WORK:
             reason = "the work is too small to gain from the GPU"
         else:
             kind, reason = require_gpu(settings.devices), "the work is large enough for the GPU"
+    if settings.cuda_graphs and kind != "cuda":
+        raise UserError("cuda_graphs=true needs one CUDA GPU: accelerator=gpu and devices=1.")
+    return Device(kind, settings.devices, _precision(settings.precision, kind), reason)
+
+
+def _precision(asked: Precision, kind: str) -> str:
+    if asked == "16-mixed" and kind == "cpu":
+        raise UserError(
+            "precision=16-mixed needs a GPU: add accelerator=gpu. On a CPU, use precision=bfloat16."
+        )
+    if asked != "auto":
+        return asked
     capabilities = torch.cpu.get_capabilities()
     native = kind == "cpu" and (capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
-    bfloat16 = settings.precision == "bfloat16" or (settings.precision == "auto" and bool(native))
-    if settings.cuda_graphs and (kind, settings.devices) != ("cuda", 1):
-        raise UserError("cuda_graphs=true needs one CUDA GPU: accelerator=gpu and devices=1.")
-    return Device(kind, settings.devices, bfloat16, settings.cuda_graphs, reason)
-
-
-def seed_draws(device: torch.device, seed: int) -> None:
-    """`torch.manual_seed` would also seed the GPUs that the run does not use."""
-    torch.default_generator.manual_seed(seed)
-    if device.type != "cpu":
-        torch.get_device_module(device).manual_seed(seed)
+    return "bfloat16" if native else "float32"
 
 
 @contextmanager
 def computing_on(device: Device) -> Iterator[None]:
     """Settings for speed and repeatability that last as long as the fit."""
-    gpus = (
-        range(torch.get_device_module(device.type).device_count()) if device.type != "cpu" else []
-    )
     cudnn = torch.backends.cudnn
-    before = cudnn.deterministic, cudnn.benchmark
+    before = cudnn.deterministic, cudnn.benchmark, torch.get_deterministic_debug_mode()
     cudnn.deterministic, cudnn.benchmark = True, False
     try:
         with (
-            torch.random.fork_rng(gpus, device_type=device.type if gpus else "cuda"),
+            draws.seeded(0, torch.device(device.type)),
             torch.enable_grad(),
             _keeping_freed_memory(),
         ):
             yield
     finally:
-        cudnn.deterministic, cudnn.benchmark = before
+        cudnn.deterministic, cudnn.benchmark, mode = before
+        if mode != torch.get_deterministic_debug_mode():  # after +trainer.deterministic=true
+            torch.set_deterministic_debug_mode(mode)
 
 
 @contextmanager

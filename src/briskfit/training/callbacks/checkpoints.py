@@ -1,4 +1,4 @@
-"""Checkpoint files: written whole, read without unpickling, and the newest two kept."""
+"""Checkpoint files: written whole, checked when read, and the newest two kept."""
 
 import io
 import pickle
@@ -8,24 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from briskfit import files, progress
-from briskfit.errors import check_format
+from briskfit.errors import UserError, check_format
 
-FORMAT = 1
+FORMAT = 2
 _KEPT = 2
-_DAMAGE = (zipfile.BadZipFile, pickle.UnpicklingError, RuntimeError, EOFError, ValueError, OSError)
-
-
-class AtomicCheckpointIO(TorchCheckpointIO):
-    """Lightning's own stages the file on another file system, and swallows PermissionError."""
-
-    def save_checkpoint(self, checkpoint: Any, path: Any, storage_options: Any = None) -> None:
-        content = io.BytesIO()  # torch.save would turn a full disk into an obscure RuntimeError
-        torch.save({**checkpoint, "briskfit_format": FORMAT}, content)
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        files.write(Path(path), content.getvalue())
+_DAMAGE = (zipfile.BadZipFile, RuntimeError, EOFError, ValueError, OSError)
 
 
 @dataclass(frozen=True)
@@ -39,14 +28,20 @@ class Checkpoints:
     def newest_first(self) -> list[Path]:
         return sorted(self.folder.glob(f"{self.prefix}step-*.ckpt"), reverse=True)
 
-    def prune(self, step: int) -> None:
-        """After saving `step`. A later one can only be a damaged one that was passed over."""
+    def save(self, checkpoint: dict[str, Any]) -> None:
+        """Lightning would stage the file on another file system, and swallow PermissionError."""
+        content = io.BytesIO()  # torch.save would turn a full disk into an obscure RuntimeError
+        torch.save({**checkpoint, "briskfit_format": FORMAT}, content)
+        step = checkpoint["global_step"]
+        self.folder.mkdir(parents=True, exist_ok=True)
+        files.write(self.path(step), content.getvalue())
+        # A later one can only be a damaged one that was passed over.
         kept = [path for path in self.newest_first() if path <= self.path(step)][:_KEPT]
         for path in set(self.newest_first()) - set(kept):
             path.unlink()
 
-    def load(self) -> dict[str, Any] | None:
-        """The newest checkpoint that is whole."""
+    def load(self, trust: bool) -> dict[str, Any] | None:
+        """The newest checkpoint that is whole. Without `trust`, nothing in it is unpickled."""
         paths = self.newest_first()
         for path, earlier in zip(paths, [*paths[1:], None], strict=False):
             content = io.BytesIO(path.read_bytes())
@@ -54,7 +49,12 @@ class Checkpoints:
                 if zipfile.ZipFile(content).testzip():
                     raise zipfile.BadZipFile
                 content.seek(0)
-                checkpoint = torch.load(content, map_location="cpu", weights_only=True)
+                checkpoint = torch.load(content, map_location="cpu", weights_only=not trust)
+            except pickle.UnpicklingError as error:
+                raise UserError(
+                    f"{path} holds more than tensors and plain values. If it is your own, "
+                    "use Resume(trust=True)."
+                ) from error
             except _DAMAGE:
                 then = (
                     f"Falling back to {earlier.name}" if earlier else "Starting from the beginning"

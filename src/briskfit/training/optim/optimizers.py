@@ -10,12 +10,14 @@ from torch import nn
 from briskfit.errors import UserError
 from briskfit.models.build import construct, locate
 from briskfit.settings import Component
+from briskfit.training.optim.muon import Muon
 
 _FUSED = (torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD)
+_CAPTURABLE = ("Adadelta", "Adam", "AdamW", "Adamax", "ASGD", "RMSprop", "Rprop", "SGD")
 
 
 def make_optimizer(
-    optimizer: Component, parameters: Iterable[nn.Parameter]
+    optimizer: Component, parameters: Iterable[nn.Parameter], fuses: bool = True
 ) -> torch.optim.Optimizer:
     """On the CPU, PyTorch neither fuses nor batches its updates unless asked."""
     for name, value in optimizer.arguments.items():
@@ -27,12 +29,40 @@ def make_optimizer(
         optimizer = replace(optimizer, arguments={**optimizer.arguments, "betas": floats})
     if optimizer.name == "LBFGS":  # it flattens by `view`, which channels-last weights refuse
         parameters = list(parameters)
-        for parameter in parameters:
-            parameter.data = parameter.data.clone(memory_format=torch.contiguous_format)
-    speed = {"fused" if locate(optimizer.target) in _FUSED else "foreach": True}
+        make_contiguous(parameters)
+    speed = {"fused" if fuses and locate(optimizer.target) in _FUSED else "foreach": True}
     if {"fused", "foreach"} & optimizer.arguments.keys():
         speed = {}
     return construct("optimizer", optimizer, parameters, **speed)
+
+
+def make_contiguous(parameters: Iterable[nn.Parameter]) -> None:
+    for parameter in parameters:
+        parameter.data = parameter.data.clone(memory_format=torch.contiguous_format)
+
+
+def rate_type(device: torch.device) -> torch.dtype:
+    """CUDA's fused kernels take a float32 rate. The CPU's take a Python number's precision."""
+    return torch.float64 if device.type == "cpu" else torch.float32
+
+
+def set_capturable(optimizer: torch.optim.Optimizer, capturable: bool) -> None:
+    """For a graph, the rate and the count of steps must be tensors on the device. A checkpoint
+    brings them as they were where it was saved."""
+    for group in optimizer.param_groups:
+        if not capturable and not torch.is_tensor(group["lr"]):
+            continue
+        device, rate = next(iter(group["params"]), torch.empty(0)).device, float(group["lr"])
+        group["lr"] = (
+            torch.tensor(rate, dtype=rate_type(device), device=device) if capturable else rate
+        )
+        if "capturable" in group:
+            group["capturable"] = capturable
+        for state in (optimizer.state.get(parameter, {}) for parameter in group["params"]):
+            if "step" in state:
+                state["step"] = state["step"].to(
+                    device if capturable or group.get("fused") else "cpu"
+                )
 
 
 def stepper(optimizer: torch.optim.Optimizer) -> Callable[[], object]:
@@ -70,5 +100,10 @@ def stepper(optimizer: torch.optim.Optimizer) -> Callable[[], object]:
 
 def works_elementwise(optimizer: Component) -> bool:
     """Whether it keeps the members of a stack apart. LBFGS's line search would couple them."""
-    names = ("Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "ASGD", "RMSprop", "Rprop", "SGD")
-    return optimizer.target in {f"torch.optim.{name}" for name in names}
+    return optimizer.target in {f"torch.optim.{name}" for name in (*_CAPTURABLE, "Adagrad")}
+
+
+def can_be_captured(optimizer: Component) -> bool:
+    """Adagrad and LBFGS read numbers from the device as they go, and SGD does unless fused."""
+    known = {f"torch.optim.{name}" for name in _CAPTURABLE} | {f"{Muon.__module__}.Muon"}
+    return optimizer.target in known and not {"fused", "foreach"} & optimizer.arguments.keys()

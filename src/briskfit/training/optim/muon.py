@@ -3,11 +3,13 @@
 `torch.optim.Muon` takes no convolutions, and leaves the other parameters to a second optimizer.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from briskfit.errors import UserError
 
 _QUINTIC = (3.4445, -4.7750, 2.0315)
 _ITERATIONS = 3
@@ -26,7 +28,11 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.AdamW):
-    """The first and last layers, biases and norms go to AdamW, at `adamw_share` of the rate."""
+    """The first and last layers, biases and norms go to AdamW, at `adamw_share` of the rate and a
+    weight decay of at most 0.01. Of only two layers, Muon takes the first.
+
+    `layers` chooses otherwise: the start and end of a slice of the weights with two axes or more.
+    """
 
     def __init__(
         self,
@@ -35,13 +41,18 @@ class Muon(torch.optim.AdamW):
         momentum: float = 0.85,
         weight_decay: float = 0.05,
         adamw_share: float = 0.5,
+        layers: Sequence[int] | None = None,
     ) -> None:
         parameters = list(params)
-        hidden = [parameter for parameter in parameters if parameter.ndim > 1][1:-1]
+        weights = [parameter for parameter in parameters if parameter.ndim > 1]
+        matrices = [weight for weight in weights if len(weight) > 1]  # one row is no layer
+        hidden = weights[slice(*layers)] if layers else matrices[1:-1] or matrices[:-1]
+        if not (hidden or layers):
+            raise UserError("optimizer=muon needs a hidden layer. Use optimizer=adamw.")
         others = [one for one in parameters if not any(one is weight for weight in hidden)]
         groups: list[dict[str, Any]] = [
             {"params": hidden, "lr": lr, "momentum": momentum, "weight_decay": weight_decay},
-            {"params": others, "lr": lr * adamw_share},
+            {"params": others, "lr": lr * adamw_share, "weight_decay": min(weight_decay, 0.01)},
         ]
         super().__init__(groups, betas=(momentum, 0.95), fused=True)
 
@@ -56,7 +67,7 @@ class Muon(torch.optim.AdamW):
                 velocity = state["velocity"].lerp_(weight.grad, 1 - group["momentum"])
                 direction = weight.grad.lerp(velocity, group["momentum"]).flatten(1)
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.sub_(_orthogonalised(direction).reshape(weight.shape), alpha=group["lr"])
+                weight.sub_(_orthogonalised(direction).reshape(weight.shape) * group["lr"])
                 weight.grad = None  # so that AdamW passes it over
         super().step()
         return loss

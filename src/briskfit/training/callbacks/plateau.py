@@ -1,4 +1,4 @@
-"""Stop once validation accuracy has stopped gaining."""
+"""Stop once the validation score has stopped gaining."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 from torch import Tensor
 
+from briskfit.data.batches import Bursts
 from briskfit.errors import UserError
 from briskfit.settings import Stopping
 
@@ -20,7 +21,8 @@ class AccuracyPlateau(Callback):
     of the check with the highest accuracy; ties go to the lower loss. Each member of a stack has
     its own stop and best weights.
 
-    It works with `Classifier`, and with any module that logs `val_accuracy` (and `val_loss`).
+    `metric` follows another score than accuracy. It works with `Classifier`, and with any module
+    that logs `val_accuracy` or that other score (and `val_loss`).
     """
 
     def __init__(
@@ -29,7 +31,9 @@ class AccuracyPlateau(Callback):
         interval: int = Stopping.interval,
         min_gain: float = Stopping.min_gain,
         patience: int = Stopping.patience,
+        metric: str = "accuracy",
     ) -> None:
+        self.metric = metric
         self.warmup, self.interval = warmup, interval
         self.min_gain, self.patience = min_gain, patience
         self._forget()
@@ -38,6 +42,7 @@ class AccuracyPlateau(Callback):
         self._last_check: float = self.warmup
         self._state: dict[str, Tensor] = {}  # one value a member
         self._best_weights: dict[str, Tensor] = {}
+        self._validated: dict[str, Tensor] = {}
 
     @property
     def stopped_at(self) -> list[int]:
@@ -61,22 +66,31 @@ class AccuracyPlateau(Callback):
             raise UserError("AccuracyPlateau needs validation rows, and this Trainer has none.")
         trainer.should_stop |= self.stop_reason is not None
 
+    def _is_due(self, trainer: Trainer) -> bool:
+        return _epochs_done(trainer) >= self._last_check + self.interval - _ROUNDING
+
+    def on_validation_batch_start(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+        # These are the weights that get the score: an averaging callback has swapped its own in.
+        is_check = trainer.state.fn == "fit" and not trainer.sanity_checking
+        if is_check and not self._validated and self._is_due(trainer):
+            self._validated = _weights(trainer.lightning_module)
+
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if trainer.state.fn != "fit" or trainer.sanity_checking:
             return
-        accuracy, loss = _validation_scores(trainer, pl_module)
+        accuracy, loss = _validation_scores(trainer, pl_module, self.metric)
         state = self._state = self._state or {
             **dict.fromkeys(("best_accuracy", "best_loss", "reference"), accuracy - torch.inf),
             **dict.fromkeys(("best_step", "stale", "stopped_at"), torch.zeros_like(loss).long()),
         }
         step = torch.full_like(state["stale"], trainer.global_step)
         state.update(accuracy=accuracy, loss=loss, step=step)
-        epochs = _epochs_done(trainer, pl_module)
-        if epochs < self._last_check + self.interval - _ROUNDING:
+        if not self._validated:
             return
 
-        self._last_check = epochs
-        self._keep_if_better(pl_module)
+        self._last_check = _epochs_done(trainer)
+        self._keep_if_better(self._validated)
+        self._validated = {}
         gained = accuracy - state["reference"] >= self.min_gain - _ROUNDING
         state["reference"] = accuracy.where(gained, state["reference"])
         state["stale"] = (state["stale"] + 1) * ~gained
@@ -84,23 +98,23 @@ class AccuracyPlateau(Callback):
         state["stopped_at"] = step.where(stops, state["stopped_at"])
         trainer.should_stop |= self.stop_reason is not None
 
-    def _keep_if_better(self, module: LightningModule) -> None:
+    def _keep_if_better(self, validated: dict[str, Tensor]) -> None:
         state = self._state
         accuracy, best = state["accuracy"], state["best_accuracy"]
         better = (accuracy > best) | ((accuracy == best) & (state["loss"] < state["best_loss"]))
         better &= state["stopped_at"] == 0
         for name in ("accuracy", "loss", "step"):
             state[f"best_{name}"] = state[name].where(better, state[f"best_{name}"])
-        for name, weights in module.state_dict().items() if better.any() else ():
-            if better.all():
-                self._best_weights[name] = weights.to("cpu", copy=True)
-            else:
-                self._best_weights[name][better] = weights.cpu()[better]
+        if better.all():
+            self._best_weights = validated
+        elif better.any():
+            for name, weights in validated.items():
+                self._best_weights[name][better] = weights[better]
 
     def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self._state:
             if self._state["step"][0] == trainer.global_step:
-                self._keep_if_better(pl_module)  # training may have ended between two checks
+                self._keep_if_better(_weights(pl_module))  # it may have ended between two checks
             pl_module.load_state_dict(self._best_weights or pl_module.state_dict())
 
     def state_dict(self) -> dict[str, Any]:
@@ -111,19 +125,29 @@ class AccuracyPlateau(Callback):
         self._best_weights = state_dict["best"]
 
 
-def _epochs_done(trainer: Trainer, module: LightningModule) -> float:
-    """A module says so itself if its epochs are not Lightning's."""
+def _weights(module: LightningModule) -> dict[str, Tensor]:
+    return {name: tensor.to("cpu", copy=True) for name, tensor in module.state_dict().items()}
+
+
+def _epochs_done(trainer: Trainer) -> float:
+    if isinstance(loader := trainer.train_dataloader, Bursts):
+        return trainer.global_step / loader.pace.epoch
     share = (trainer.fit_loop.batch_idx + 1) / trainer.num_training_batches
-    return getattr(module, "epochs_done", trainer.current_epoch + (trainer.is_last_batch or share))
+    return trainer.current_epoch + (trainer.is_last_batch or share)
 
 
-def _validation_scores(trainer: Trainer, module: LightningModule) -> tuple[Tensor, Tensor]:
-    if "val" in (scores := getattr(module, "scores", {})):
-        accuracy, loss = map(torch.from_numpy, scores["val"])
-        return accuracy, loss
-    logged = trainer.callback_metrics
-    if "val_accuracy" not in logged:
-        raise UserError(f"AccuracyPlateau needs val_accuracy; the module logs {list(logged)}.")
-    values = [float(logged.get(name, 0)) for name in ("val_accuracy", "val_loss")]
-    accuracy, loss = torch.tensor(trainer.strategy.broadcast(values), dtype=torch.float64)[:, None]
-    return accuracy, loss
+def _validation_scores(
+    trainer: Trainer, module: LightningModule, metric: str
+) -> tuple[Tensor, Tensor]:
+    """The score to follow, such that more is better, and the loss: a value for each member."""
+    if metric in (scores := getattr(module, "scores", {}).get("val", {})):
+        followed, loss = (torch.from_numpy(scores[name]) for name in (metric, "loss"))
+    elif f"val_{metric}" in (logged := trainer.callback_metrics):
+        values = [float(logged.get(f"val_{name}", 0)) for name in (metric, "loss")]
+        followed, loss = torch.tensor(trainer.strategy.broadcast(values), dtype=torch.float64)[
+            :, None
+        ]
+    else:
+        raise UserError(f"AccuracyPlateau needs val_{metric}; the module logs {list(logged)}.")
+    # A score that these rows leave undefined, for lack of a class, yields to the loss.
+    return -loss if metric == "loss" else followed.where(~followed.isnan(), -loss), loss

@@ -1,0 +1,2 @@
+# None beside resume and recorder, which every run has.
+{}

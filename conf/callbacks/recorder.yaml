@@ -1,0 +1,2 @@
+recorder:
+  _target_: briskfit.lightning.Recorder

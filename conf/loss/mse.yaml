@@ -1,0 +1,2 @@
+# @package _global_
+loss: mse # against one-hot labels

@@ -1,0 +1,1 @@
+"""After training: calibration, the decision rule, the scores and the baselines."""

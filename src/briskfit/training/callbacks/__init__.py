@@ -1,0 +1,1 @@
+"""Resume, stopping on a plateau, and the record of a run."""

@@ -1,0 +1,158 @@
+"""The history of a run, its progress, and its result so far."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.loggers import CSVLogger
+
+from briskfit import progress
+from briskfit.errors import RunFailed
+from briskfit.runs.history import COLUMNS, History
+from briskfit.runs.record import Record
+from briskfit.runs.result import MemberResult, StopReason
+from briskfit.training.callbacks.plateau import AccuracyPlateau
+
+_STEPS_BETWEEN_LOSS_CHECKS = 50  # on a GPU, where looking at the loss means waiting for it
+
+
+class Recorder(Callback):
+    """Adds a row to `checks` after each of Lightning's epochs, and fails on a loss that is not
+    finite. With every checkpoint it brings `record` up to date, for the run's `members`."""
+
+    def __init__(
+        self,
+        record: Record | None = None,
+        members: range = range(1),
+        update: progress.Update | None = None,
+    ) -> None:
+        self.record, self.members, self.update = record, members, update
+        self.checks: list[np.ndarray] = []  # each: columns × members
+        self._detail, self._rate, self._checked_at, self._validated_at = "", math.nan, 0, -1
+        self._returned = torch.zeros(2)  # steps, and the sum of the losses that they returned
+
+    def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
+        more = (*pl_module.held_out.own, *pl_module.held_out.ours)
+        self.columns = (*COLUMNS, *(f"val_{name}" for name in more))
+        for logger in trainer.loggers:
+            for check in self.checks if isinstance(logger, CSVLogger) else ():  # it starts anew
+                logger.log_metrics(self._means(check), int(check[0, 0]))
+
+    def on_before_optimizer_step(self, trainer: Trainer, pl_module: Any, optimizer: Any) -> None:
+        self._rate = float(trainer.optimizers[0].param_groups[0]["lr"])
+
+    def on_train_batch_end(self, trainer: Trainer, pl_module: Any, outputs: Any, *_: Any) -> None:
+        step = trainer.global_step
+        if outputs and "loss" in outputs:  # all there is, if a subclass has its own training_step
+            loss = outputs["loss"].detach() * trainer.accumulate_grad_batches
+            self._returned = self._returned.to(loss.device) + torch.stack([loss.new_ones(()), loss])
+        if pl_module.device.type == "cpu" or step - self._checked_at >= _STEPS_BETWEEN_LOSS_CHECKS:
+            self._checked_at = step
+            sums = pl_module.train_tally.sums.sum().item() + self._returned[1].item()
+            _require_finite(sums, "training", step)
+        trainer.should_stop |= step == trainer.max_steps  # so that Lightning validates there too
+        if self.update and self.record:
+            done = step / self.record.result.planned_steps
+            self.update(self.members.start + len(self.members) * done, self._detail)
+
+    def on_validation_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
+        pl_module.close("val")
+        self._validated_at = -1 if trainer.sanity_checking else trainer.global_step
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
+        pl_module.scores.pop("train", None)
+        pl_module.close("train")
+        step, (steps, losses) = trainer.global_step, self._returned.tolist()
+        self._returned = torch.zeros(2)
+        epoch = (
+            step / self.record.result.steps_per_epoch if self.record else trainer.current_epoch + 1
+        )
+        rate = pl_module.bursts.rate if pl_module.bursts else self._rate
+        row = {
+            "step": step,
+            "epoch": epoch,
+            "lr": rate,
+            "train_loss": losses / steps if steps else math.nan,
+        }
+        for part in ("train", "val") if self._validated_at == step else ("train",):
+            logged = {
+                key: one for key, one in trainer.callback_metrics.items() if key.startswith(part)
+            }
+            row |= {key: float(logged[key]) for key in self.columns if key in logged}
+            for name, values in pl_module.scores.get(part, {}).items():
+                row[f"{part}_{name}"] = values
+                if name == "loss":
+                    _require_finite(
+                        values.sum(), "training" if part == "train" else "validation", step
+                    )
+        cells = (
+            np.broadcast_to(row.get(name, math.nan), len(self.members)) for name in self.columns
+        )
+        self.checks.append(np.stack(list(cells)).astype(float))
+
+        means = self._means(self.checks[-1])
+        shown = next((key for key in ("val_accuracy", "train_accuracy") if key in means), None)
+        self._detail = f"epoch {epoch:g}" + (
+            f", {shown.partition('_')[0]} {means[shown]:.1%}" if shown else ""
+        )
+        for logger in trainer.loggers if pl_module.bursts else ():  # else the module logs itself
+            logger.log_metrics(means, step)
+
+    def _means(self, check: np.ndarray) -> dict[str, float]:
+        means = zip(self.columns[1:], check[1:].mean(1).tolist(), strict=True)
+        return {name: mean for name, mean in means if not math.isnan(mean)}
+
+    def on_fit_end(self, trainer: Trainer, pl_module: Any) -> None:
+        self._update_record(trainer)
+
+    def on_exception(self, trainer: Trainer, pl_module: Any, exception: BaseException) -> None:
+        if self.checks and hasattr(self, "columns"):
+            self._update_record(trainer)
+
+    def on_save_checkpoint(
+        self, trainer: Trainer, pl_module: Any, checkpoint: dict[str, Any]
+    ) -> None:
+        checkpoint["history"] = torch.from_numpy(np.array(self.checks))
+        checkpoint["returned_losses"] = self._returned
+        if self.record and not trainer.should_stop:  # or else the next save follows at once
+            self._update_record(trainer)
+            self.record.save()
+
+    def on_load_checkpoint(
+        self, trainer: Trainer, pl_module: Any, checkpoint: dict[str, Any]
+    ) -> None:
+        self.checks = list(checkpoint["history"].numpy())
+        self._returned = checkpoint.get("returned_losses", self._returned)
+        if self.record:
+            self.record.result.resumed_from_step = step = checkpoint["global_step"]
+            if step < self.record.result.planned_steps and not checkpoint.get("stopped"):
+                progress.note(f"Resuming from step {step:,}.")
+
+    def _update_record(self, trainer: Trainer) -> None:
+        if not self.record:
+            return
+        callbacks, step = trainer.callbacks, trainer.global_step  # type: ignore[attr-defined]
+        plateau = next((one for one in callbacks if isinstance(one, AccuracyPlateau)), None)
+        none = [0] * len(self.members)
+        stops, bests = (plateau.stopped_at, plateau.best_steps) if plateau else (none, none)
+        result = self.record.result
+        length: StopReason = (
+            "max_steps" if step == result.identity.settings.get("max_steps") else "epochs"
+        )
+        otherwise: StopReason = length if step >= result.planned_steps else "callback"
+        members = [
+            MemberResult(stop or step, best or step, "plateau" if stop else otherwise)
+            for stop, best in zip(stops or none, bests or none, strict=True)
+        ]
+        history = History(self.columns, self.checks, [member.steps for member in members])
+        self.record.update(self.members.start, history, members)
+
+
+def _require_finite(loss: float, which: str, step: int) -> None:
+    if not math.isfinite(loss):
+        raise RunFailed(
+            f"The {which} loss is not finite (NaN or infinite) at step {step:,}. "
+            "A lower optimizer.lr is the usual cure."
+        )
