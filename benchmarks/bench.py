@@ -3,6 +3,7 @@
 import contextlib
 import os
 import platform
+import shutil
 import statistics
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import baselines
 import torch
 
 
@@ -20,6 +22,14 @@ def scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         os.environ["XDG_CACHE_HOME"] = folder
         yield Path(folder)
+
+
+def unpacked(source: Path, target: Path) -> Path:
+    """MNIST and Fashion-MNIST unzipped, as the scripts and briskfit then both read them."""
+    for plain in source.glob("*/raw/*-ubyte"):
+        (target / plain.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(plain, target / plain.relative_to(source))
+    return baselines.unpack(source, target)
 
 
 def timed(call: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:

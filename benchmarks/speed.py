@@ -1,6 +1,6 @@
 """briskfit beside the plain PyTorch scripts of baselines.py, in one process.
 
-BRISKFIT_DATA=FOLDER python benchmarks/speed.py [--device gpu] [--seeds 5] [PART ...]
+BRISKFIT_DATA=FOLDER python benchmarks/speed.py [--seeds 5] [PART ...]
 """
 
 import argparse
@@ -11,16 +11,18 @@ from functools import cache
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any
+from unittest import mock
 
 import baselines
 import torch
-from bench import header, machine, python, row, scratch, spread, timed
+from bench import header, machine, python, row, scratch, spread, timed, unpacked
 from sklearn.datasets import load_iris
 
 import briskfit
 from briskfit.cli.main import run
-from briskfit.training.device import available_gpu
-from briskfit.training.resume import Resume
+from briskfit.models import dense
+from briskfit.training import step
+from briskfit.training.callbacks.resume import Resume
 
 IRIS = [torch.tensor(part) for part in load_iris(return_X_y=True)]
 IRIS[0] = IRIS[0].float()
@@ -32,9 +34,8 @@ SCRIPT_STEPS, ALL_STEPS = 60, 18_000
 
 def train(*overrides: str) -> tuple[float, dict[str, Any]]:
     """The whole call: reading, training, saving and scoring."""
-    device = f"accelerator={OPTIONS.device}"
     seconds, done = timed(
-        briskfit.train, device, *OPTIONS.set, *overrides, "fresh=true", quiet=True
+        briskfit.train, "accelerator=cpu", *OPTIONS.set, *overrides, "fresh=true", quiet=True
     )
     return seconds, done.result
 
@@ -169,48 +170,52 @@ def startup() -> None:
         )
 
 
-def devices() -> None:
-    """CPU against GPU on iris. Where the GPU starts to win is the threshold of accelerator=auto."""
-    header("hidden widths", "multiplications a step", "CPU seconds", "GPU seconds")
-    for hidden in ([8, 8], [64] * 3, [256] * 3, [512] * 3, [1024] * 3):
-        job = (*SMALL_IRIS, f"model.hidden={hidden}")
-        _, result = train(*job, "accelerator=cpu", "cuda_graphs=false")
-        on_gpu = (
-            f"{train(*job, 'accelerator=gpu')[1]['train_seconds']:.2f}"
-            if available_gpu()
-            else "no GPU"
-        )
-        row(
-            hidden,
-            f"{result['parameters'] * result['data']['train_rows']:.1e}",
-            f"{result['train_seconds']:.2f}",
-            on_gpu,
-        )
-
-
 def bare() -> None:
-    """The expert's bare loop, on the device that briskfit uses."""
     header("work", "seconds", "baseline", "its seconds", "ratio")
-    device = available_gpu() if OPTIONS.device == "gpu" else "cpu"
-    resident = baselines._resident
-    baselines._resident = lambda *given, **named: [
-        part.to(device) for part in resident(*given, **named)
-    ]
-    make = baselines._mlp
-    baselines._mlp = lambda: make().to(device)
-    theirs = [timed(baselines.mnist_mlp_tuned, Path("data"))[0] for _ in range(3)]
-    baselines._resident, baselines._mlp = resident, make
-    compare(
-        f"`mnist_mlp` on {device}",
-        [train("experiment=mnist_mlp")[0] for _ in range(3)],
-        "`mnist_mlp_tuned`",
-        theirs,
-    )
+    Path("watching.py").write_text("import lightning\nclass Watcher(lightning.Callback): ...")
+    for what, more, baseline in (
+        ("`mnist_mlp`", (), "mnist_mlp_tuned"),
+        (
+            "`mnist_mlp` with a callback",
+            ("+callbacks.a._target_=watching.Watcher",),
+            "mnist_mlp_script",
+        ),
+    ):
+        turns = [(train("experiment=mnist_mlp", *more)[0], script(baseline)) for _ in range(3)]
+        ours, theirs = map(list, zip(*turns, strict=True))
+        compare(what, ours, f"`{baseline}`", theirs)
+
+
+def private_names() -> None:
+    """What each of torch's private names earns."""
+    header("with", "seconds", "without", "its seconds", "ratio")
+    for what, job, owner, name, plain in (
+        (
+            "the bare Adam kernel, on iris",
+            SMALL_IRIS,
+            step,
+            "stepper",
+            lambda optimizer: optimizer.step,
+        ),
+        (
+            "oneDNN products, on `mnist_mlp`",
+            ("experiment=mnist_mlp",),
+            dense,
+            "_is_amd",
+            lambda: False,
+        ),
+    ):
+        ours, theirs = [], []
+        for _ in range(3):
+            ours.append(train(*job)[0])
+            with mock.patch.object(owner, name, plain):
+                theirs.append(train(*job)[0])
+        compare(what, ours, "torch's public call", theirs)
 
 
 PARTS = {
     part.__name__: part
-    for part in (recipes, steps, bare, overheads, startup, devices, mnist_best, long)
+    for part in (recipes, steps, bare, overheads, startup, private_names, mnist_best, long)
 }
 
 if __name__ == "__main__":
@@ -218,17 +223,13 @@ if __name__ == "__main__":
     parser.add_argument(
         "parts", nargs="*", help=f"{', '.join(PARTS)}; by default all but the last two"
     )
-    parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
-    parser.add_argument("--set", nargs="+", default=[], help="overrides, such as cuda_graphs=true")
+    parser.add_argument("--set", nargs="+", default=[], help="overrides, such as precision=float32")
     parser.add_argument("--seeds", type=int, default=5)
     OPTIONS = parser.parse_args()
     source = Path(os.environ["BRISKFIT_DATA"]).absolute()
     print(machine())
     with scratch() as folder:
-        os.environ["BRISKFIT_DATA"] = str(baselines.unpack(source, folder / "data"))
-        for plain in source.glob("*/raw/*-ubyte"):
-            (folder / "data" / plain.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
-            (folder / "data" / plain.relative_to(source)).write_bytes(plain.read_bytes())
+        os.environ["BRISKFIT_DATA"] = str(unpacked(source, folder / "data"))
         train("data=mnist", "max_steps=1")  # pays the imports
         train("max_steps=1")
         for name in OPTIONS.parts or list(PARTS)[:-2]:
