@@ -60,9 +60,9 @@ class Schema:
     target: str | None = None
     layout: list[str] = field(default_factory=list)
     spelling: Spelling = field(default_factory=Spelling)
-    # Tables: the columns that say what a row belongs to, and the lines below the header's first.
+    # Tables: the columns that say what a row belongs to, and the lines of a longer header.
     groups: list[str] = field(default_factory=list)
-    subheads: list[list[str]] = field(default_factory=list)
+    head: list[list[str]] = field(default_factory=list)
     format: int = 2  # whose rules read and scale a table
 
     @classmethod

@@ -44,7 +44,7 @@ def data_rows(
         *left_out("part of the header", [(at + 1, row) for at, row in layout.head.items()][1:]),
         *["The first column has no name, and holds row names."] * layout.has_row_names,
     ]
-    subheads = [sorted(set(filter(None, row))) for row in layout.head.values()][1:]
+    head = [sorted(set(filter(None, row))) for row in layout.head.values() if len(layout.head) > 1]
     for table, empty, is_last in _with_last_marked(chunks):
         frame = table.frame
         asides = _asides(frame, empty, layout, hints, is_last)
@@ -62,8 +62,10 @@ def data_rows(
                 empty
                 & ((beside.ffill() == 1) | (beside.bfill().fillna(int(is_last)) == 1)).to_numpy()
             )
+            if kept := (empty & ~gone).sum():
+                notes.append(f"Empty rows between others, which get a prediction too: {kept:,}.")
         frame = frame[~gone] if gone.any() else frame
-        yield replace(table, frame=frame, notes=notes + table.notes, subheads=subheads)
+        yield replace(table, frame=frame, notes=notes + table.notes, head=head)
         notes = []
 
 

@@ -40,7 +40,7 @@ def load_table(source: Any, data: Data) -> Dataset:
     table.spelling.day_first = data.day_first
     choice = choose_columns(frame, target, labels, data, table.spelling)
     schema = Schema(classes, target=target, layout=list(frame.columns), spelling=table.spelling)
-    schema.groups, schema.subheads, schema.format = choice.groups, table.subheads, data.format
+    schema.groups, schema.head, schema.format = choice.groups, table.head, data.format
 
     # The test rows are set aside first, so that they have no say in the encoding.
     groups, times, test = _split(frame, labels, choice, data, notes)

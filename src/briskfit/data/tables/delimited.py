@@ -26,8 +26,8 @@ def read_delimited(path: Path, encoding: str, hints: Hints) -> Iterator[Table]:
     with path.open(encoding=encoding) as file:
         lines = list(islice(file, hints.sample_rows))
         complete = not file.readline()
-    if any("\0" in line for line in lines):
-        raise UserError("it is not text, a workbook or Parquet.")
+    if binary := [number for number, line in enumerate(lines, 1) if "\0" in line]:
+        raise UserError(f"it is not text, a workbook or Parquet: line {binary[0]} holds a NUL.")
     dialect = find_dialect(lines, hints)
     rows, ends = [], [0]
     for row, end in dialect.rows(lines):

@@ -87,8 +87,17 @@ def _options(row: Row, header: Row, body: Sequence[Row]) -> set[int]:
     return {at for at in questions(header) if row[at] and set(_below(body, at)) == {row[at]}}
 
 
-def is_subhead(row: Row, header: Row, body: Sequence[Row], known: Sequence[Column | None]) -> bool:
-    """Whether this is a line of units, types or options: none of its cells is like those below."""
+def is_subhead(
+    row: Row,
+    header: Row,
+    body: Sequence[Row],
+    known: Sequence[Column | None],
+    trained: Sequence[set[str]],
+) -> bool:
+    """Whether this is a line of units, types or options: none of its cells is like those below.
+
+    A model has `known` columns, and the words of such lines in the file it was `trained` on.
+    """
     options = _options(row, header, body)
     above_numbers = above_categories = len(options)
     for at, (cell, column) in enumerate(zip(row, known, strict=True)):
@@ -105,12 +114,14 @@ def is_subhead(row: Row, header: Row, body: Sequence[Row], known: Sequence[Colum
             above_categories += 1
     words = [cell for cell in row if cell]
     lacks_an_id = bool(body) and not row[0] and all(other[0] for other in body)
-    if any(known):  # a new row may hold any unseen category, and one word is a slip
-        return bool(body) and (
-            above_numbers > 1 or (lacks_an_id and len(set(words)) < len(words) and not known[0])
+    repeats_a_word = len(set(words)) < len(words)
+    if any(known):  # a new row may hold any unseen category, and one word among numbers is a slip
+        is_familiar = (
+            any(set(words) <= cells for cells in trained) and above_numbers + above_categories > 0
         )
-    is_odd = lacks_an_id or len(set(words)) < len(words)
-    return above_numbers > 0 or above_categories > 2 - is_odd
+        is_survey = lacks_an_id and repeats_a_word and not known[0]
+        return is_familiar or is_survey or (above_numbers > 1 and bool(body))
+    return above_numbers > 0 or above_categories > 2 - (lacks_an_id or repeats_a_word)
 
 
 def spans(upper: Row, lower: Row, body: Sequence[Row]) -> bool:

@@ -55,7 +55,10 @@ def find_layout(rows: Sequence[Row], hints: Hints, complete: bool) -> Layout:
         start -= 1
     start = min([start, *head])
 
-    kept = [at for at in range(width) if any(lines[row][at] for row in filled if row >= start)]
+    table = [lines[at] for at in filled if at >= start and not headers.is_rule(lines[at])] or [
+        first
+    ]
+    kept = [at for at in range(width) if any(row[at] for row in table)]
     if not head and hints.known(unique_names(range(width)), has_header=False):
         kept = list(range(width))  # as wide as the model expects
     elif not head and not complete:
@@ -84,21 +87,13 @@ def _head(lines: dict[int, list[str]], start: int, hints: Hints) -> list[int]:
         head.insert(0, start - 1)
     names = unique_names(first)
     known = list(map(hints.known(names).get, names))
-    trained = [set(cells) for cells in hints.model.subheads] if hints.model else []
+    trained = [set(cells) for cells in hints.model.head[1:]] if hints.model else []
     repeats = {at + row for at in later if lines[at] == first for row in range(_MOST_SUBHEADS)}
     for place, at in enumerate(later[:_MOST_SUBHEADS]):
         row, words = lines[at], set(filter(None, lines[at]))
         body = [lines[below] for below in later[place + 1 :] if below not in repeats]
-        is_familiar = any(words <= cells for cells in trained) and not any(
-            headers.fits(cell, column)
-            for cell, column in zip(row, known, strict=True)
-            if cell and column
-        )
-        if not (
-            is_familiar
-            or headers.is_rule(row)
-            or headers.is_subhead(row, lines[head[0]], body, known)
-        ):
+        is_familiar = any(words == cells for cells in trained) or headers.is_rule(row)
+        if not (is_familiar or headers.is_subhead(row, lines[head[0]], body, known, trained)):
             break
         head.append(at)
     return head
@@ -114,21 +109,23 @@ def _could_be_new_row(row: Row, width: int, hints: Hints) -> bool:
 
 
 def _is_new_row(row: Row, hints: Hints) -> bool:
+    """And no header with other names: it has a cell like the training's, or is mostly empty."""
     known = hints.known(unique_names(range(len(row))), has_header=False)
     fitting = (row[int(at)] and headers.fits(row[int(at)], one) for at, one in known.items())
     is_numbered = list(row) == unique_names(range(len(row))) and len(row) > 2
-    return (
-        _could_be_new_row(row, len(row), hints)
-        and not is_numbered
-        and (any(fitting) or not all(row))
-    )
+    is_plausible = any(fitting) or sum(map(bool, row)) <= len(row) / 2
+    return is_plausible and not is_numbered and _could_be_new_row(row, len(row), hints)
 
 
 def _names_expected(row: Row, hints: Hints) -> int:
-    expected = {plain_name(name) for name in hints.expected if not name.isdigit()}
-    found = len(expected & set(map(plain_name, row))) if expected else 0
-    # A category may be called as a column is.
-    return 0 if 0 < found <= len(row) / 2 and _is_new_row(row, hints) else found
+    questions = hints.model.head[0] if hints.model and hints.model.head else []
+    expected = {plain_name(name) for name in (*hints.expected, *questions) if not name.isdigit()}
+    found = [at for at, cell in enumerate(row) if expected and plain_name(cell) in expected]
+    if found and len(found) <= len(row) / 2:  # a category may be called as a column is
+        known = hints.known(unique_names(range(len(row))), has_header=False)
+        if all(str(at) in known and headers.fits(row[at], known[str(at)]) for at in found):
+            return 0
+    return len({row[at] for at in found})
 
 
 def _start(rows: Sequence[Row], filled: dict[int, int], hints: Hints) -> int:

@@ -100,13 +100,18 @@ def to_numbers(
     for cell in cells:
         found, unit, _ = quantity(cell)
         values = set(found.values())
-        if unit not in ("", column.unit) or not values:
+        if not values or (unit and unit != (column.unit or _unit_in(column.name))):
             numbers.append(math.nan)
         elif len(values) == 1 or not isinstance(cell, str):
             numbers.append(values.pop())
         else:
             numbers.append(found[stated or _settle(cell, found, column, shown)])
     return numbers
+
+
+def _unit_in(name: str) -> str:
+    """Of length_mm or "Mass (kg)"."""
+    return quantity("1 " + re.split(r"[\s_(\[]", name.rstrip(")]"))[-1]).unit
 
 
 def _settle(cell: str, found: dict[str, float], column: Column, shown: str | None) -> str:

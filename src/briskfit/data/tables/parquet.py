@@ -23,9 +23,15 @@ def read_parquet(path: Path, hints: Hints) -> Iterator[Table]:
             schemas = [stored.schema, *(part.physical_schema for part in stored.get_fragments())]
             whole = pyarrow.unify_schemas(schemas, promote_options="permissive")
             stored = dataset.dataset(path, whole, format=form, partitioning="hive")
-        index = (stored.schema.pandas_metadata or {}).get("index_columns", [])
+        about = stored.schema.pandas_metadata or {}
+        index = about.get("index_columns", [])
+        # The columns that name a part's folder would come last, where the target is looked for.
+        place = {column["field_name"]: at for at, column in enumerate(about.get("columns", []))}
+        names = sorted(stored.schema.names, key=lambda name: place.get(name, len(place)))
         rows, done = hints.chunk_rows(len(stored.schema)), 0
-        for batch in stored.to_batches(batch_size=rows, batch_readahead=1, fragment_readahead=1):
+        for batch in stored.to_batches(
+            names, batch_size=rows, batch_readahead=1, fragment_readahead=1
+        ):
             exact = {pyarrow.int64(): pd.Int64Dtype()}.get  # also beside a gap
             frame = batch.to_pandas(ignore_metadata=True, types_mapper=exact)
             yield replace(from_memory(_with_index(frame, index, done), hints), how="Parquet")

@@ -24,7 +24,7 @@ class Table:
     has_header: bool = True
     spelling: Spelling = field(default_factory=Spelling)
     notes: list[str] = field(default_factory=list)  # such as the lines that were left out
-    subheads: list[list[str]] = field(default_factory=list)  # the header's further lines
+    head: list[list[str]] = field(default_factory=list)  # the header's words, if it has more lines
 
 
 @dataclass(frozen=True)

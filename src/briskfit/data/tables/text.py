@@ -22,9 +22,9 @@ def encoding_of(path: Path) -> str:
 
 
 def _sample(path: Path) -> bytes:
-    """The file's start and its first cells beyond ASCII, which a table's numbers would drown."""
+    """The first line and the first cells beyond ASCII, which a table's numbers would drown."""
     with path.open("rb") as file:
-        start = file.readline(200) + file.readline(_BLOCK)
+        start = file.readline(_BLOCK)
         blocks = iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b"")
         block = next((one for one in blocks if not one.isascii()), b"")
     cells = dict.fromkeys(cell for cell in re.split(rb"[,;\t\r\n]", block) if not cell.isascii())
