@@ -33,7 +33,8 @@ def folded(value: Any) -> str:
     tells them apart (the genotypes AA, Aa and aa).
     """
     text = " ".join(unicodedata.normalize("NFKC", as_text(value)).split())
-    text = re.sub(r"(?<=\w[^\W\d])\.$", "", text)  # a full stop after a word
+    if text.endswith("."):
+        text = re.sub(r"(?<=\w[^\W\d])\.$", "", text)  # a full stop after a word
     if whole := _WHOLE.fullmatch(text):
         return whole[1]
     lower = text.lower()

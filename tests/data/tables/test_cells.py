@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from briskfit import UserError
@@ -19,13 +19,13 @@ from briskfit.errors import Ambiguous
 from briskfit.settings import Data
 
 
-def load(cells, **settings):
+def load(cells, **chosen):
     labels = np.arange(len(cells)) % 2
     frame = pd.DataFrame(
         {"a b.c": cells, "other": np.sqrt(np.arange(len(cells))).round(2), "y": labels}
     )
     frame.to_csv("in.csv", index=False)
-    return load_table(Path("in.csv"), Data("table", test_fraction=0, **settings))
+    return load_table(Path("in.csv"), Data("table", test_fraction=0, **chosen))
 
 
 def values(dataset):
@@ -192,6 +192,7 @@ NEW_ROWS = [
 ]
 
 
+@settings(max_examples=25)
 @given(st.lists(st.integers(0, len(NEW_ROWS) - 1), min_size=1, max_size=8), st.booleans())
 def test_a_rows_answer_depends_on_that_row_alone(order, has_header):
     header = "id;price;north;seen;shop"

@@ -44,6 +44,8 @@ def assert_holds_the_birds(path, **settings):
         ("서울 부산", "cp949"),
         ("Größe naïve", "utf-8"),
         ("Größe naïve", "utf-16"),
+        ("Größe naïve", "utf-16-le"),
+        ("Tromsø crème señor", "cp1252"),
     ],
 )
 @pytest.mark.parametrize("plain_rows", [1, 40_000])

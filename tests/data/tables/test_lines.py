@@ -46,6 +46,11 @@ WITH_ASIDES = {
     "a total in any language": (HEADER + ROWS + f"Yhteensä,{SUMS},\n", 42),
     "a total without a word": (HEADER + ROWS + f",{SUMS},\n", 42),
     "a mean and a note": (HEADER + ROWS + "Average,10.9,5.875,\nSource: the till\n", 43),
+    "a total in the label's column": (HEADER + ROWS + f",{SUMS},Total\n", 42),
+    "subtotals": (
+        HEADER + EARLY + "Subtotal,,100,25\n" + LATE + "Subtotal,,135,15\n" + f"Total,{SUMS},\n",
+        27,
+    ),
     "a fence": ("```csv\n" + HEADER + ROWS + "```\n", 43),
     "a Markdown table": (markdown(HEADER + ROWS), 44),
 }
@@ -60,6 +65,10 @@ def test_what_is_no_row_is_left_out_and_named(kind, capsys):
     assert f"line {line} (" in " ".join(dataset.notes)
     np.testing.assert_array_equal(encoded(text, clean.schema), clean.inputs)
     assert f"line {line} (" in " ".join(capsys.readouterr().err.split())
+
+
+def test_a_line_of_flags_below_a_line_of_types():
+    assert load(HEADER + "d,c,c,d\n,,,class\n" + ROWS).schema.classes == ["no", "yes"]
 
 
 def test_a_repeated_header_in_a_later_chunk(monkeypatch):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from briskfit.data.copies import copied_rows, row_hashes
+from briskfit.data.copies import copied_rows, joined, row_hashes
 from briskfit.data.dataset import Dataset
 from briskfit.data.format1 import set_test_aside
 from briskfit.data.incoming import Reading
@@ -43,7 +43,7 @@ def load_table(source: Any, data: Data) -> Dataset:
     schema.groups, schema.head, schema.format = choice.groups, table.head, data.format
 
     # The test rows are set aside first, so that they have no say in the encoding.
-    groups, times, test = _split(frame, labels, choice, data, notes)
+    groups, times, test = _split(labels, choice, data, notes)
     inputs = _encode(schema, choice, np.delete(np.arange(len(labels)), test), notes)
     dataset = Dataset(name, schema, inputs, labels, test, groups, times=times, format=data.format)
     dataset.origins, dataset.ignored, dataset.notes = (
@@ -83,19 +83,19 @@ def _read(source: Any, data: Data) -> tuple[Table, str]:
 
 
 def _split(
-    frame: pd.DataFrame, labels: np.ndarray, choice: Choice, data: Data, notes: list[str]
+    labels: np.ndarray, choice: Choice, data: Data, notes: list[str]
 ) -> tuple[np.ndarray | None, np.ndarray | None, np.ndarray]:
     """Each row's group, its time if that decides the splits, and the test rows among them."""
     rows = np.arange(len(labels))
     given = rows[:0] if data.test_path else None
-    named = grouping.group_numbers((frame[name] for name in choice.groups), rows)
+    named = choice.owners if choice.groups else None
     if data.format == 1:
         hashes = row_hashes(format1.with_one_gap(one).comparable() for one in choice.used.values())
-        test, old, _ = set_test_aside(hashes, labels, data, given, named if choice.groups else None)
+        test, old, _ = set_test_aside(hashes, labels, data, given, named)
         return old, None, test
 
     copies = copied_rows([one.comparable() for one in choice.used.values()], labels)
-    groups = grouping.group_numbers((frame[name] for name in choice.groups), copies)
+    groups = copies if named is None else joined(copies, named)
     times = None
     if choice.time:
         times = grouping.times_of(choice.time, named if choice.groups_are_stated else None, notes)
@@ -103,7 +103,8 @@ def _split(
         if choice.groups and not choice.groups_are_stated:
             notes.append(
                 f"Split by {listing(choice.groups)}, whose values repeat: each of the "
-                f"{named.max() + 1:,} groups stays on one side. data.group=none turns that off."
+                f"{choice.owners.max() + 1:,} groups stays on one side. data.group=none turns "
+                "that off."
             )
         if copied := len(rows) - copies.max() - 1:
             notes.append(
@@ -155,8 +156,7 @@ def _add_test_file(dataset: Dataset, frame: pd.DataFrame, choice: Choice, data: 
     if dataset.times is not None:
         dataset.times = np.r_[dataset.times, np.full(len(labels), np.inf)]
     if data.format == 1:
-        earlier = grouping.group_numbers((frame[name] for name in choice.groups), np.arange(own))
-        named = np.r_[earlier, dataset.test_rows] if choice.groups else None
+        named = np.r_[choice.owners, dataset.test_rows] if choice.groups else None
         parts = dataset.inputs, dataset.labels, data, dataset.test_rows, named
         dataset.groups = set_test_aside(*parts)[1]
         return

@@ -10,7 +10,7 @@ import pandas as pd
 from briskfit.data.schema import Kind, Spelling
 from briskfit.data.tables import dates, format1, identifiers
 from briskfit.data.tables.columns import Parsed, check_categories, parse
-from briskfit.data.tables.grouping import default_groups
+from briskfit.data.tables.grouping import default_groups, group_numbers
 from briskfit.data.tables.names import find_column, require_column
 from briskfit.errors import Ambiguous, UserError, listing
 from briskfit.settings import Data
@@ -18,6 +18,7 @@ from briskfit.settings import Data
 
 @dataclass
 class Choice:
+    owners: np.ndarray  # each row's number among the values of `groups`
     used: dict[str, Parsed] = field(default_factory=dict)
     ignored: dict[str, str] = field(default_factory=dict)  # and why
     groups: list[str] = field(default_factory=list)
@@ -40,10 +41,11 @@ def choose_columns(
             f"Column {listing(both)} can be only one of data.target, data.ignore, data.keep, "
             "data.kinds and data.time."
         )
-    choice = Choice()
+    choice = Choice(np.arange(len(labels)))
     if data.group and (data.group.lower() != "none" or data.group in names):
         choice.groups = [require_column("data.group", data.group, names)]
         choice.groups_are_stated = True
+        choice.owners = group_numbers([frame[choice.groups[0]]], choice.owners)
 
     wanted = [name for name in names if name != target and (name not in ignore or name == time)]
     if data.format == 1:
@@ -52,18 +54,12 @@ def choose_columns(
     parsed = _parse_all(frame[wanted], kinds, spelling, century)
     choice.time = parsed[time] if time else None
     if data.format > 1:
-        # An identifier that is left out still says what its rows belong to.
-        unread = {name: parse(frame[name], spelling, kind="category") for name in ignore}
-        repeated = {
-            name: identifiers.repeated_values(parsed.get(name) or unread[name], frame[name])
-            for name in names
-            if name not in keep and name not in (target, time) and kinds.get(name) != "number"
-        }
-        few = [name for name, values in repeated.items() if 0 < values <= identifiers.FEW_VALUES]
+        free = [name for name in names if name not in keep and name not in (target, time)]
+        free = [name for name in free if kinds.get(name) != "number"]
+        few, many = _repeated_identifiers(frame[free], parsed, spelling)
         parsed |= {name: parse(frame[name], spelling, kind="category") for name in few}
         if not data.group:
-            many = [name for name, values in repeated.items() if values > identifiers.FEW_VALUES]
-            choice.groups = default_groups(frame, many, labels)
+            choice.groups, choice.owners = default_groups(frame, many, labels)
         keep |= kinds.keys() - set(choice.groups)
 
     for name in names:
@@ -82,6 +78,21 @@ def choose_columns(
         advice = "\ndata.keep=NAME brings one back." if choice.ignored else ""
         raise UserError(f"There is no usable column beside the target {target}.{reasons}{advice}")
     return choice
+
+
+def _repeated_identifiers(
+    frame: pd.DataFrame, parsed: dict[str, Parsed], spelling: Spelling
+) -> tuple[list[str], list[str]]:
+    """Those with few values, and those with many. One in data.ignore still owns its rows."""
+    few, many = [], []
+    for name in filter(identifiers.is_named_like_one, frame):
+        column = parsed.get(name) or parse(frame[name], spelling, kind="category")
+        values = identifiers.repeated_values(column, frame[name])
+        if values > identifiers.FEW_VALUES:
+            many.append(name)
+        elif values:
+            few.append(name)
+    return few, many
 
 
 def _parse_all(

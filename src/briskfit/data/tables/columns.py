@@ -1,8 +1,8 @@
 """Decide what each column of a training table is. The model keeps these decisions."""
 
 import re
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,8 @@ _MOST_BLANKS = 20
 _SAMPLE_CELLS = 200
 
 
-class Parsed(NamedTuple):
+@dataclass
+class Parsed:
     """A column as far as it is known, and its values: numbers with NaN, or positions in `cells`."""
 
     column: Column
@@ -66,18 +67,19 @@ def parse(
         column.decimal = spelling.decimal if native == "number" else None
         return Parsed(column, native_values(cells), [])
     codes, distinct = distinct_cells(cells)
-    present = [cell for cell in distinct if not is_missing(cell)]
-    sample = present[:: len(present) // _SAMPLE_CELLS + 1]
-    if not kind and levels.are_booleans(present):
+    spread = distinct[:: len(distinct) // _SAMPLE_CELLS + 1]
+    sample = [cell for cell in spread if not is_missing(cell)]
+    if not kind and len(distinct) < _SAMPLE_CELLS and levels.are_booleans(sample):
         return Parsed(Column(name, "boolean"), codes, distinct)
     declared = isinstance(cells.dtype, pd.CategoricalDtype)
     column = Column(name, kind or ("category" if declared else _guess(sample)), century=century)
     if column.is_numeric:
         values = np.array(_learn(column, distinct, sample, spelling), np.float64)
-        unread = (str(distinct[at]).strip() for at in np.flatnonzero(np.isnan(values)))
+        unread = [str(distinct[at]).strip() for at in np.flatnonzero(np.isnan(values))]
         column.blanks = sorted({text for text in unread if not is_missing(text)})
+        present = len(distinct) - sum(map(is_missing, unread))
         # A few words among many numbers ("unknown") are gaps.
-        if len(column.blanks) <= min(_MOST_BLANKS, (0.5 if kind else 0.1) * len(present)):
+        if len(column.blanks) <= min(_MOST_BLANKS, (0.5 if kind else 0.1) * present):
             return Parsed(column, np.where(np.isfinite(values), values, np.nan)[codes], [])
         if kind:
             others = listing(map(repr, column.blanks), 5)

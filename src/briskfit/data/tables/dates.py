@@ -35,6 +35,7 @@ _ZONES = {
 }
 _ZONE = re.compile(rf"(?<![A-Z])(?:(?:GMT|UTC)([-+]\d\d?)(?::?(\d\d))?|({'|'.join(_ZONES)})\b)")
 _EPOCH = dt.datetime(1970, 1, 1)
+_EPOCH_IN_UTC = _EPOCH.replace(tzinfo=dt.UTC)
 _DAY = dt.timedelta(days=1)
 _SERIAL_OF_1970 = 25_569
 # A constant and not today's date, so that a file is read alike in every year.
@@ -68,21 +69,25 @@ def to_days(cells: Sequence[Any], column: Column) -> list[float]:
     """NaN where a cell is no date."""
     days = []
     for cell in cells:
-        moment = _moment(cell, column)
+        try:
+            moment = dt.datetime.fromisoformat(cell) if _is_iso(cell) else _moment(cell, column)
+        except ValueError:
+            moment = _moment(cell, column)
         if moment is None:
             days.append(_days_of_number(cell))
         else:
-            in_utc = moment.replace(tzinfo=None) - moment.utcoffset() if moment.tzinfo else moment
-            days.append((in_utc - _EPOCH) / _DAY)
+            days.append((moment - (_EPOCH_IN_UTC if moment.tzinfo else _EPOCH)) / _DAY)
     return days
 
 
-def _moment(cell: Any, column: Column) -> Any:
-    if not isinstance(cell, str):
-        cell = str(cell) if is_date(cell) else ""
-    text = cell.strip()
-    if text[4:5] != "-" and not is_date(text):
+def _is_iso(cell: Any) -> bool:
+    return isinstance(cell, str) and cell[4:5] == "-" == cell[7:8]
+
+
+def _moment(cell: Any, column: Column) -> dt.datetime | None:
+    if not is_date(cell):
         return None
+    text = str(cell).strip()
     if match := _IN_DIGITS.match(text) or _IN_WORDS.match(text):
         year, rest = int(match["year"]), text[match.end() :]
         if len(match["year"]) == 2:
@@ -100,7 +105,7 @@ def _moment(cell: Any, column: Column) -> Any:
     except ValueError:
         with contextlib.suppress(ValueError, OverflowError), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return pd.Timestamp(with_offset(text)).to_pydatetime() if is_date(text) else None
+            return pd.Timestamp(with_offset(text)).to_pydatetime()
     return None
 
 
@@ -132,13 +137,16 @@ def to_seconds(cells: Sequence[Any]) -> list[float]:
     return seconds
 
 
+def _year_last(cells: Iterable[Any]) -> list[str]:
+    return [cell.strip() for cell in cells if isinstance(cell, str) and not cell[:4].isdigit()]
+
+
 def day_first(cells: Iterable[Any], name: str, known: bool | None, is_final: bool) -> bool | None:
     """The order of day and month: what these cells show, or else the `known` one.
 
     Where the known order `is_final`, cells that show the other one raise a doubt.
     """
-    texts = (cell.strip() for cell in cells if isinstance(cell, str))
-    matches = [match for text in texts if (match := _IN_DIGITS.match(text))]
+    matches = [match for text in _year_last(cells) if (match := _IN_DIGITS.match(text))]
     day, month = (next((m[0] for m in matches if int(m[at]) > 12), None) for at in (1, 3))
     unclear = [m for m in matches if int(m[1]) != int(m[3]) and max(int(m[1]), int(m[3])) <= 12]
     if day and month and unclear:
@@ -158,8 +166,7 @@ def day_first(cells: Iterable[Any], name: str, known: bool | None, is_final: boo
 
 def short_years(cells: Iterable[Any]) -> list[int]:
     """The years that are written with two digits."""
-    texts = (cell.strip() for cell in cells if isinstance(cell, str) and cell[4:5] != "-")
-    matches = (_IN_DIGITS.match(text) or _IN_WORDS.match(text) for text in texts)
+    matches = (_IN_DIGITS.match(text) or _IN_WORDS.match(text) for text in _year_last(cells))
     return sorted({int(match["year"]) for match in matches if match and len(match["year"]) == 2})
 
 

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from briskfit.data.schema import Spelling
@@ -84,7 +85,7 @@ class _Text:
         how = f"{self.dialect.describe()}, {layout.describe()}"
         how += " and decimal commas" if decimal == "comma" else ""
         how += (
-            f", in {self.encoding}" if self.encoding not in ("cp1252", "utf-8", "utf-8-sig") else ""
+            f", in {self.encoding}" if not self.encoding.startswith("utf-8") else ""
         )
         everything = range(self.width + 1)  # one to spare, for a separator at a line's end
         for frame in self._frames(
@@ -186,15 +187,15 @@ def _are_of_one_width(cells: list[str]) -> bool:
 
 
 def _numbers_unless_padded(column: pd.Series) -> pd.Series:
-    codes, cells = pd.factorize(column)
-    if not all(
-        cell.isascii() and cell.isdigit() and cell[0] != "0" and len(cell) < 16 for cell in cells
-    ):
+    texts = column.to_numpy()
+    try:
+        numbers = texts.astype(np.float64)
+    except ValueError:
         return column
-    return pd.Series(
-        pd.api.extensions.take(cells.to_numpy().astype("int64"), codes, allow_fill=True),
-        column.index,
-    )
+    # Of one width, the least number is the one that would be padded.
+    least = np.fmin.reduce(numbers, initial=np.inf)
+    is_padded = any(text[0] == "0" != text for text in texts[numbers == least][:100])
+    return column if is_padded else pd.Series(numbers, column.index)
 
 
 def _check_widths(layout: Layout, body: list[list[str]]) -> None:
@@ -209,5 +210,5 @@ def _check_widths(layout: Layout, body: list[list[str]]) -> None:
 def _too_many_cells(row: int, cell: object) -> str:
     return (
         f"row {row} of the data has more cells than there are columns ({cell!r} is left over). "
-        "Put quotes around values that contain the separator."
+        "Put quotes around values that contain the separator, or remove a doubled one."
     )

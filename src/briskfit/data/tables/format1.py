@@ -3,6 +3,8 @@
 Nothing here may change, and no new run uses it.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -24,7 +26,7 @@ def kind_of(cells: pd.Series) -> Kind | None:
 
 
 def with_one_gap(parsed: Parsed) -> Parsed:
-    return parsed._replace(cells=["" if is_missing(cell) else cell for cell in parsed.cells])
+    return replace(parsed, cells=["" if is_missing(cell) else cell for cell in parsed.cells])
 
 
 def describe(parsed: Parsed, rows: np.ndarray) -> tuple[Column, list[str]]:

@@ -8,7 +8,7 @@ import pandas as pd
 from briskfit.data.copies import joined
 from briskfit.data.labels import folded
 from briskfit.data.tables.cells import Cells, distinct_cells, is_missing
-from briskfit.data.tables.columns import Parsed
+from briskfit.data.tables.columns import Parsed, native_kind
 from briskfit.data.tables.identifiers import FEW_VALUES, names_a_person
 from briskfit.errors import UserError
 
@@ -23,13 +23,15 @@ def group_keys(column: Cells) -> np.ndarray:
 def group_numbers(columns: Iterable[Cells], groups: np.ndarray) -> np.ndarray:
     """`groups`, joined wherever rows share a value. A row without a value joins none."""
     for column in columns:
-        codes = pd.factorize(group_keys(column))[0]
+        codes = pd.factorize(column if native_kind(column) else group_keys(column))[0]
         groups = joined(groups, np.where(codes < 0, len(codes) + np.arange(len(codes)), codes))
     return groups
 
 
-def default_groups(frame: pd.DataFrame, identifiers: list[str], labels: np.ndarray) -> list[str]:
-    """Those of the repeated `identifiers` that the rows can be split by, all at once.
+def default_groups(
+    frame: pd.DataFrame, identifiers: list[str], labels: np.ndarray
+) -> tuple[list[str], np.ndarray]:
+    """Those of the repeated `identifiers` that the rows can be split by, and each row's group.
 
     Customers and products together chain all rows into one group; then the people count.
     """
@@ -38,12 +40,12 @@ def default_groups(frame: pd.DataFrame, identifiers: list[str], labels: np.ndarr
     for name in sorted(identifiers, key=lambda name: not names_a_person(name)):
         tried = group_numbers([frame[name]], groups)
         sizes = np.bincount(tried)
-        groups_of_class = np.bincount(np.unique(labels * len(sizes) + tried) // len(sizes))
+        groups_of_class = np.bincount(pd.unique(labels * len(sizes) + tried) // len(sizes))
         names_the_class = (groups_of_class[labels] == 1).mean() > 0.5
         is_chained = bool(chosen) and sizes.max() > max(len(labels) / 5, np.bincount(groups).max())
         if len(sizes) > FEW_VALUES and not names_the_class and not is_chained:
             chosen, groups = [*chosen, name], tried
-    return chosen
+    return chosen, groups
 
 
 def shared_groups(training: pd.DataFrame, test: Mapping[str, Cells]) -> dict[str, int]:

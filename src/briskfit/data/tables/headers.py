@@ -89,7 +89,7 @@ def _options(row: Row, header: Row, body: Sequence[Row]) -> set[int]:
 
 def is_subhead(
     row: Row,
-    header: Row,
+    head: Sequence[Row],
     body: Sequence[Row],
     known: Sequence[Column | None],
     trained: Sequence[set[str]],
@@ -98,7 +98,7 @@ def is_subhead(
 
     A model has `known` columns, and the words of such lines in the file it was `trained` on.
     """
-    options = _options(row, header, body)
+    options = _options(row, head[0], body)
     above_numbers = above_categories = len(options)
     for at, (cell, column) in enumerate(zip(row, known, strict=True)):
         if is_missing(cell) or at in options:
@@ -121,7 +121,8 @@ def is_subhead(
         )
         is_survey = lacks_an_id and repeats_a_word and not known[0]
         return is_familiar or is_survey or (above_numbers > 1 and bool(body))
-    return above_numbers > 0 or above_categories > 2 - (lacks_an_id or repeats_a_word)
+    needed = 1 if len(head) > 1 else 2 if lacks_an_id or repeats_a_word else 3
+    return above_numbers > 0 or above_categories >= needed
 
 
 def spans(upper: Row, lower: Row, body: Sequence[Row]) -> bool:

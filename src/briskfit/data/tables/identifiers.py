@@ -31,15 +31,16 @@ def _is_called_id(words: list[str]) -> bool:
 
 
 def _are_whole(parsed: Parsed) -> bool:
-    present = parsed.present()
-    return parsed.column.kind == "number" and bool((present == present.round()).all())
+    return parsed.column.kind == "number" and not (parsed.values % 1 > 0).any()
+
+
+def is_named_like_one(name: str) -> bool:
+    words = _words(name)
+    return _is_called_id(words) or bool(_OWNERS.fullmatch("".join(words)))
 
 
 def repeated_values(parsed: Parsed, cells: pd.Series) -> int:
-    """How many values an identifier has, if some of them repeat; 0 for any other column."""
-    words = _words(parsed.column.name)
-    if not (_is_called_id(words) or _OWNERS.fullmatch("".join(words))):
-        return 0
+    """How many values a column of text or whole numbers has, if some of them repeat; else 0."""
     if parsed.column.kind != "category" and (parsed.column.unit or not _are_whole(parsed)):
         return 0
     present = parsed.present()
@@ -61,7 +62,7 @@ def reason_to_ignore(parsed: Parsed) -> str | None:
         return "it has only one value"
     if _are_whole(parsed) and not parsed.column.unit:
         return _numbering(_words(parsed.column.name), present)
-    distinct = len(np.unique(present)) if parsed.column.kind == "category" else 0
+    distinct = len(pd.unique(present)) if parsed.column.kind == "category" else 0
     if distinct >= max(8, 0.7 * len(present)):
         return f"its values are nearly all distinct ({distinct:,} in {len(present):,} rows)"
     return None

@@ -93,7 +93,8 @@ def _head(lines: dict[int, list[str]], start: int, hints: Hints) -> list[int]:
         row, words = lines[at], set(filter(None, lines[at]))
         body = [lines[below] for below in later[place + 1 :] if below not in repeats]
         is_familiar = any(words == cells for cells in trained) or headers.is_rule(row)
-        if not (is_familiar or headers.is_subhead(row, lines[head[0]], body, known, trained)):
+        above = [lines[one] for one in head if not headers.is_rule(lines[one])] or [first]
+        if not (is_familiar or headers.is_subhead(row, above, body, known, trained)):
             break
         head.append(at)
     return head
@@ -102,8 +103,12 @@ def _head(lines: dict[int, list[str]], start: int, hints: Hints) -> list[int]:
 def _could_be_new_row(row: Row, width: int, hints: Hints) -> bool:
     """Whether a line without a header above it is as wide as the model's rows, and no misfit."""
     known = hints.known(unique_names(range(width)), has_header=False)
-    if not known or len(row) != width or headers.is_rule(row):
+    if not known or len(row) > width or headers.is_rule(row):
         return False
+    if len(row) < width:  # its last cells are left off, or it is a title
+        row = [*row, *[""] * width][:width]
+        if "0" not in known or not headers.fits(row[0], known["0"]):
+            return False
     numeric = ((row[int(at)], column) for at, column in known.items() if column.is_numeric)
     return all(is_missing(cell) or headers.fits(cell, column) for cell, column in numeric)
 

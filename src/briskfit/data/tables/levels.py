@@ -17,9 +17,10 @@ TRUTHS = {**BOOLEANS, "0": False, "1": True}
 
 def are_booleans(cells: list[Any]) -> bool:
     """f and n are two codes, not two ways to say no."""
-    words = {str(cell).strip().lower() for cell in cells}
-    letters = {word for word in words if len(word) == 1}
-    return words <= BOOLEANS.keys() and (letters <= {"y", "n"} or letters <= {"t", "f"})
+    if not all(str(cell).strip().lower() in BOOLEANS for cell in cells):
+        return False
+    letters = {word for cell in cells if len(word := str(cell).strip().lower()) == 1}
+    return letters <= {"y", "n"} or letters <= {"t", "f"}
 
 
 def key_of(kind: Kind, cell: Any) -> str:

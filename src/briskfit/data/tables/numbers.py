@@ -14,7 +14,8 @@ import numpy as np
 from briskfit.data.schema import Column
 from briskfit.errors import Ambiguous
 
-_DECORATION = re.compile(r"^(?:[$€£¥₹]|USD|EUR|GBP|CHF)\s*|\s*(?:[$€£¥₹%]|USD|EUR|GBP|CHF)$")
+_CURRENCY = r"[A-Z]{0,2}\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF"
+_DECORATION = re.compile(rf"^(?:{_CURRENCY}|Rs\.?|kr\.?)\s*|\s*(?:{_CURRENCY}|%)$")
 _TO_ASCII = {ord("−"): "-"} | {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF1F)}
 _GROUPING = " \u00a0\u202f'’"
 _STYLES = {
@@ -44,7 +45,8 @@ def readings(cell: Any) -> dict[str, float]:
     """The bare number in a cell, for each decimal mark under which it is one."""
     if not isinstance(cell, str):
         is_number = isinstance(cell, float | int | Real | Decimal | np.bool_)
-        return dict.fromkeys(_STYLES, float(cell)) if is_number else {}
+        is_too_large = isinstance(cell, int) and cell.bit_length() > 1_000
+        return dict.fromkeys(_STYLES, float(cell)) if is_number and not is_too_large else {}
     text = cell.strip() if cell.isascii() else cell.strip().translate(_TO_ASCII)
     if not (text[:1].isdigit() and text[-1].isdigit()):
         if text[:1] + text[-1:] == "()":  # an accountant's negative

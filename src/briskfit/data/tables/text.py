@@ -17,15 +17,14 @@ def encoding_of(path: Path) -> str:
 
     found = chardet.detect(_sample(path), include_encodings=_ENCODINGS, compat_names=False)
     if not found["encoding"]:
-        raise UserError("it is not text, a workbook or Parquet.")
+        raise UserError("it is not text, a workbook or Parquet, or it holds control characters.")
     return found["encoding"]
 
 
 def _sample(path: Path) -> bytes:
-    """The first line and the first cells beyond ASCII, which a table's numbers would drown."""
+    """The first cells beyond ASCII, which a table's numbers would drown. UTF-16 cannot be cut."""
     with path.open("rb") as file:
-        start = file.readline(_BLOCK)
         blocks = iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b"")
-        block = next((one for one in blocks if not one.isascii()), b"")
+        block = next((one for one in blocks if not one.isascii() or b"\0" in one), b"")
     cells = dict.fromkeys(cell for cell in re.split(rb"[,;\t\r\n]", block) if not cell.isascii())
-    return start + b" ".join(cells)
+    return block if b"\0" in block else b" ".join(cells)
