@@ -5,10 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from briskfit.data import format1, stratify
-from briskfit.data.copies import identical_rows as identical_rows
-from briskfit.data.copies import joined as joined
 from briskfit.data.dataset import Dataset
-from briskfit.data.format1 import set_test_aside as set_test_aside
 from briskfit.data.shuffling import shuffled as shuffled
 from briskfit.errors import UserError
 from briskfit.settings import Data

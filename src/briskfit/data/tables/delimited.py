@@ -84,9 +84,7 @@ class _Text:
 
         how = f"{self.dialect.describe()}, {layout.describe()}"
         how += " and decimal commas" if decimal == "comma" else ""
-        how += (
-            f", in {self.encoding}" if not self.encoding.startswith("utf-8") else ""
-        )
+        how += f", in {self.encoding}" if not self.encoding.startswith("utf-8") else ""
         everything = range(self.width + 1)  # one to spare, for a separator at a line's end
         for frame in self._frames(
             decimal=mark,
