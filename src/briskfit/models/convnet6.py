@@ -32,8 +32,9 @@ class FoldedPair(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         x = pad(x, (1, 1, 1, 1))
         x = torch.cat([x, torch.ones_like(x[:, :1])], dim=1)
-        if not self.second.weight.is_contiguous():  # follow the weights
-            x = x.contiguous(memory_format=torch.channels_last)
+        if self.second.weight.is_contiguous():  # where channels-last cannot be used
+            return conv2d(x, self.weight.contiguous(), self.second.bias, padding=1)
+        x = x.contiguous(memory_format=torch.channels_last)
         return conv2d(x, self.weight, self.second.bias, padding=1)
 
 
