@@ -15,6 +15,7 @@ from briskfit.data.incoming import Reading
 from briskfit.data.tables.assemble import load_table
 from briskfit.data.tables.features import Columns
 from briskfit.data.tables.incoming import chunks
+from briskfit.data.tables.table import Hints
 from briskfit.errors import Ambiguous
 from briskfit.settings import Data
 
@@ -81,7 +82,8 @@ def test_what_only_looks_like_an_amount_is_a_category(cells):
     )
 
 
-def test_codes_are_known_far_down_a_file_and_without_their_zeros():
+def test_codes_are_known_far_down_a_file_and_without_their_zeros(monkeypatch):
+    monkeypatch.setattr(Hints, "chunk_rows", lambda *_: 100)
     dataset = load([f"{90000 - row // 10 * 1700:05}" for row in range(500)])
     assert dataset.schema.columns[0].kind == "category"
     assert read(dataset, "06700", 6700, 6700.0) == [values(dataset)[-1]] * 3
@@ -138,6 +140,9 @@ def test_a_date_in_any_form_at_prediction():
 def test_a_mark_is_read_as_in_training_unless_the_number_would_be_absurd():
     assert read(load(AMOUNTS), "1,234", "1.234") == pytest.approx([1.234] * 2)
     assert read(load(AMOUNTS * 1000), "7,500", "7.500") == [7500] * 2
+    Path("new.csv").write_text("a b.c,other\n" + "8000,0\n" * 400 + "7.500,0\n7.5,0\n")
+    (chunk,) = chunks(Path("new.csv"), load(AMOUNTS * 1000).schema, Reading())
+    assert chunk.inputs[-2:, 0].tolist() == [7500, 7.5]
     wide = load(AMOUNTS**3 / 200)
     assert read(wide, "1,234") == [1234]
     with pytest.raises(Ambiguous, match="1,234"):
@@ -157,7 +162,7 @@ def test_a_blank_is_a_category_apart_from_na():
 @pytest.mark.parametrize("usual", [0, 5, 1.7e9])
 def test_one_outlier_does_not_erase_a_column(usual):
     cells = usual + np.where(np.arange(200) % 10, 0, 1 + np.arange(200) % 7)
-    cells[0] = -999_999
+    cells[[0, *range(1, 100, 4)]] = -999_999
     dataset = load(cells)
     features = Columns(dataset.schema, normalize=True, bins=0)
     features.fit(dataset.inputs, dataset.training_part)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from briskfit.data.labels import as_text
 from briskfit.data.schema import Column, Kind, Spelling
 from briskfit.data.tables import dates, levels, numbers
 from briskfit.data.tables.cells import Cells, distinct_cells, is_missing
@@ -100,7 +101,7 @@ def _guess(sample: list[Any]) -> Kind:
 
 def _are_codes(sample: list[Any]) -> bool:
     """Nobody writes an amount with leading zeros."""
-    digits = [text for cell in sample if re.fullmatch(r"[0-9]+", text := str(cell).strip())]
+    digits = [text for cell in sample if re.fullmatch(r"[0-9]+", text := as_text(cell).strip())]
     padded = [text for text in digits if text[0] == "0" and text != "0"]
     if not padded or len(digits) < 0.9 * len(sample):
         return False
@@ -154,7 +155,7 @@ def plain_offset(kind: Kind, present: np.ndarray) -> float:
 
 
 def _offset_despite_outliers(present: np.ndarray) -> float:
-    low, high = np.percentile(present[:: len(present) // 1_000 + 1], (5, 95))
+    low, high = np.percentile(np.unique(present[:: len(present) // 1_000 + 1]), (25, 75))
     return float(np.floor(low)) if abs(low) > 1e5 * (high - low) > 0 else 0.0
 
 

@@ -1,21 +1,19 @@
 """Delimited text, whatever its separator and extension."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from briskfit.data.schema import Spelling
+from briskfit.data.tables import native
 from briskfit.data.tables.asides import data_rows, left_out
-from briskfit.data.tables.cells import is_missing
 from briskfit.data.tables.dialect import Dialect, find_dialect
 from briskfit.data.tables.layout import Layout, find_layout
-from briskfit.data.tables.numbers import decimal_mark, is_always_decimal
+from briskfit.data.tables.numbers import decimal_mark
 from briskfit.data.tables.table import Hints, Table, check_width
 from briskfit.errors import UserError
 
@@ -72,39 +70,29 @@ class _Text:
         decimal = hints.decimal or decimal_mark(voters)
         # Only a mark that the file shows, and that is not its separator, is left to pandas.
         mark = "," if decimal == "comma" and separator != "," else "."
-        numeric = (
-            self._plain_numbers(cells, mark, hints) if decimal != "comma" or mark == "," else set()
-        )
-        # Whole numbers of one width may be codes, whose leading zeros show only further down.
-        maybe_codes = {at for at in numeric if not hints.model and _are_of_one_width(cells[at])}
-        # With NA left as text in one column, a row of NAs can be told from an empty or short one.
-        marker = (
-            layout.kept[-1] if self.dialect.is_lined_up else layout.kept[0] if hints.model else None
-        )
+        is_foreign = decimal == "comma" and mark == "."
+        numeric = {} if is_foreign else native.plain_numbers(cells, layout, mark, hints)
+        doubtful = {at: (least, below) for at, (least, below) in numeric.items() if least < below}
 
         how = f"{self.dialect.describe()}, {layout.describe()}"
         how += " and decimal commas" if decimal == "comma" else ""
         how += f", in {self.encoding}" if not self.encoding.startswith("utf-8") else ""
-        everything = range(self.width + 1)  # one to spare, for a separator at a line's end
-        for frame in self._frames(
-            decimal=mark,
-            names=everything,
-            dtype={at: object for at in everything if at not in numeric - maybe_codes},
-            na_values={
-                at: _USUAL_GAPS if at in numeric and at != marker else [""] for at in everything
-            },
-            chunksize=hints.chunk_rows(self.width),
-        ):
-            for at in maybe_codes:
-                frame[at] = _numbers_unless_padded(frame[at])
+        as_text = self._frames(numeric.keys() - doubtful, mark, hints)  # read only when needed
+        for frame in self._frames(numeric, mark, hints):
+            if again := [at for at in doubtful if native.is_in_doubt(frame[at], doubtful[at])]:
+                frame[again] = next(one for one in as_text if one.index[0] == frame.index[0])[again]
             frame, notes = self._without_strays(frame)
             named = frame[layout.kept].set_axis(layout.names, axis=1)
             yield Table(named, how, layout.has_header, Spelling(decimal), notes)
 
-    def _frames(self, **options: Any) -> Iterator[pd.DataFrame]:
-        dialect = self.dialect
+    def _frames(self, numeric: Collection[int], mark: str, hints: Hints) -> Iterator[pd.DataFrame]:
+        dialect, kept = self.dialect, self.layout.kept
+        everything = range(self.width + 1)  # one to spare, for a separator at a line's end
+        # With NA left as text in one column, a row of NAs can be told from an empty or short one.
+        marker = kept[-1] if dialect.is_lined_up else kept[0] if hints.model else None
+        gaps = {at: _USUAL_GAPS if at in numeric and at != marker else [""] for at in everything}
         separator = dialect.run or (r"\s+" if dialect.separator == " " else dialect.separator)
-        options |= {"engine": "python"} if dialect.run else {"low_memory": False}
+        engine = {"engine": "python"} if dialect.run else {"low_memory": False}
         with self.path.open(encoding=self.encoding) as file:
             for _ in range(self.skipped):
                 file.readline()
@@ -114,8 +102,13 @@ class _Text:
                     sep=separator,
                     quotechar=dialect.quote,
                     skipinitialspace=True,
+                    decimal=mark,
+                    names=everything,
+                    dtype={at: object for at in everything if at not in numeric},
                     keep_default_na=False,
-                    **options,
+                    na_values=gaps,
+                    chunksize=hints.chunk_rows(self.width),
+                    **engine,
                 )
             except pd.errors.ParserError as error:
                 fault = str(error).rpartition("error: ")[2].strip()
@@ -123,30 +116,6 @@ class _Text:
                     f"{fault} (counting from the first row of data). Look for an unclosed quote, "
                     "or a separator inside an unquoted value."
                 ) from error
-
-    def _plain_numbers(self, cells: dict[int, list[str]], mark: str, hints: Hints) -> set[int]:
-        """The columns that pandas reads as `numbers` would."""
-        layout, style = self.layout, "comma" if mark == "," else "point"
-        plain = re.compile(
-            rf"(?!0\d+$|\d{{16,}}$)[-+]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?"
-        )
-        two_ways = re.compile(rf"[-+]?[1-9]\d?\d?[{mark}]\d{{3}}")
-        spelled = hints.spelled(layout.names, layout.has_header)
-        known = hints.known(layout.names, layout.has_header)
-        found = set()
-        for at, name in zip(layout.kept, layout.names, strict=True):
-            present = [cell for cell in cells[at] if not is_missing(cell)]
-            column = known.get(name)
-            is_in_doubt = (
-                column
-                and not (hints.decimal or is_always_decimal(column, style))
-                and ((column.decimal or "point") != style or any(map(two_ways.fullmatch, present)))
-            )
-            if is_in_doubt or name in spelled:
-                continue
-            if (present or column) and all(map(plain.fullmatch, present)):
-                found.add(at)
-        return found
 
     def _without_strays(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         """A cell beside the table is a note if its line has no other, and else a fault."""
@@ -177,23 +146,6 @@ class _Text:
             ends = (end for row, end in found if len(row) > 1 or "".join(row).strip())
             lines = list(islice(ends, rows[-1] + 1))
         return [self.skipped + lines[min(row, len(lines) - 1)] for row in rows]
-
-
-def _are_of_one_width(cells: list[str]) -> bool:
-    present = [cell for cell in cells if not is_missing(cell)]
-    return len(set(map(len, present))) == 1 < len(present[0]) and all(map(str.isdigit, present))
-
-
-def _numbers_unless_padded(column: pd.Series) -> pd.Series:
-    texts = column.to_numpy()
-    try:
-        numbers = texts.astype(np.float64)
-    except ValueError:
-        return column
-    # Of one width, the least number is the one that would be padded.
-    least = np.fmin.reduce(numbers, initial=np.inf)
-    is_padded = any(text[0] == "0" != text for text in texts[numbers == least][:100])
-    return column if is_padded else pd.Series(numbers, column.index)
 
 
 def _check_widths(layout: Layout, body: list[list[str]]) -> None:

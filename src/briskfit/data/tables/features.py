@@ -109,8 +109,8 @@ class Columns(nn.Module):
 
 
 def _usual_distance(values: np.ndarray, centre: float) -> float:
-    """From the centre, of the values that lie off it."""
-    distances = np.abs(values - centre)
+    """From the centre, of the different values that lie off it."""
+    distances = np.unique(np.abs(values - centre))  # a sentinel counts once
     return np.quantile(distances[distances > 0], 0.5, method="lower")
 
 

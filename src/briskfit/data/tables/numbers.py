@@ -139,7 +139,9 @@ def _settle(cell: str, found: dict[str, float], column: Column, shown: str | Non
     return usual
 
 
-def is_always_decimal(column: Column, mark: str) -> bool:
-    """Whether a cell like 1.234, written with this mark, is sure to be read as a fraction."""
+def doubtful_below(column: Column, mark: str) -> float:
+    """Below what size a cell like 1.234, written with this mark, might be read as thousands."""
     least, greatest = column.span or (0, 0)
-    return greatest < 1000 / _FAR or (mark == (column.decimal or "point") and least <= _FAR)
+    if greatest < 1000 / _FAR:
+        return 0
+    return min(1000, least / _FAR) if mark == (column.decimal or "point") else 1000
