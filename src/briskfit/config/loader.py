@@ -15,6 +15,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from briskfit.config import picture_recipe
 from briskfit.config.checks import no_such_setting
 from briskfit.config.overrides import column_name, split, unquoted
 from briskfit.errors import UserError, did_you_mean, missing_extra, suggestion
@@ -44,6 +45,7 @@ class RecipeLoader(ConfigLoaderImpl):
     """Adds three rules to composition, and turns Hydra's errors into ours.
 
     - Without an `experiment`, the data brings its own, named by its `recipe` key.
+      Photographs bring another than small or grey pictures do.
     - Choosing from a group drops what the recipe had set for that group.
     - In a sweep, a recipe that trains on all rows holds out validation rows after all.
     """
@@ -78,14 +80,10 @@ class RecipeLoader(ConfigLoaderImpl):
         self._dropped = [path for key in (*chosen, *self._replaced) for path in _DROPS.get(key, ())]
         if chosen.get("loss") == "cross_entropy":
             self._dropped.remove("label_smoothing")
-        recipe = []
-        if config_name == PRIMARY and not {"experiment", "data._target_"} & chosen.keys():
-            data: Any = self.repository.load_config(
-                f"data/{unquoted(chosen.get('data') or 'iris')}"
-            )
-            if data and (name := data.config.get("recipe")):
-                recipe = [f"experiment={name}"]
-                self._dropped = [path for path in self._dropped if path != "data"]
+        if chosen.get("model") == "pretrained":  # the recipe that it brings was made for it
+            self._dropped = [path for path in self._dropped if path not in _DROPS["model"]]
+        has_recipe = config_name == PRIMARY and "data._target_" not in chosen
+        recipe = self._recipe(chosen, overrides) if has_recipe else []
         try:
             config = super().load_configuration(
                 config_name, recipe + overrides, run_mode, *args, **kwargs
@@ -94,6 +92,20 @@ class RecipeLoader(ConfigLoaderImpl):
             raise self._explained(error, config_name, overrides) from error
         config.hydra.overrides.task = config.hydra.overrides.task[len(recipe) :]
         return config
+
+    def _recipe(self, chosen: dict[str, str | None], overrides: list[str]) -> list[str]:
+        """The override that brings the data's recipe, if the user named none."""
+        named = chosen.get("experiment") or ""
+        usual = "images" if named.startswith("photos") else "iris"
+        data: Any = self.repository.load_config(f"data/{unquoted(chosen.get('data') or usual)}")
+        if not (data and data.config.get("recipe")) or (named and not named.startswith("photos")):
+            return []
+        choice = picture_recipe.choose(data.config, overrides)
+        self._dropped += [] if choice.can_fold else ["folds"]
+        if "experiment" in chosen:
+            return []
+        self._dropped = [path for path in self._dropped if path != "data"]
+        return [f"experiment={choice.recipe}"]
 
     def _load_single_config(self, default: Any, repo: Any) -> Any:
         loaded: Any = super()._load_single_config(default, repo)
@@ -134,7 +146,8 @@ class RecipeLoader(ConfigLoaderImpl):
 
     def _is_plain(self, override: str) -> bool:
         prefix, key, value = split(override)
-        return not (prefix or "{" in str(value) or "@" in key or self.repository.group_exists(key))
+        is_choice = key in picture_recipe.DECIDING or self.repository.group_exists(key)
+        return not (prefix or "{" in str(value) or "@" in key or is_choice)
 
     def _explained(
         self, error: Exception, config_name: str | None, overrides: list[str]

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from briskfit.data.pictures.on_disk import OnDisk
 from briskfit.data.shuffling import shuffled
 
 Batch = tuple[Tensor, Tensor]  # inputs and labels, with a leading member axis for a stack
@@ -17,7 +18,7 @@ PADDING = -1  # the label of a row that only fills a batch out
 _GPU_BATCH = 16  # times the processor's, which is sized for its cache
 
 
-def rows_at_once(inputs: np.ndarray | Tensor, device: torch.device) -> int:
+def rows_at_once(inputs: np.ndarray | Tensor | OnDisk, device: torch.device) -> int:
     """A batch size for scoring."""
     rows = 2048 if inputs.ndim == 2 else max(8, 200_000 // math.prod(inputs.shape[2:]))
     return rows if device.type == "cpu" else _GPU_BATCH * rows
@@ -27,7 +28,7 @@ def rows_at_once(inputs: np.ndarray | Tensor, device: torch.device) -> int:
 class Resident:
     """A data set, on `device` if it fits there, and this process's share of each batch."""
 
-    inputs: Tensor
+    inputs: Tensor | OnDisk
     labels: Tensor
     preprocessing: nn.Module
     device: torch.device
@@ -42,13 +43,19 @@ class Resident:
         if rows.ndim > 1:
             inputs, labels = self.take(rows.flatten())
             return inputs.unflatten(0, rows.shape), labels.view(rows.shape)
-        inputs, labels = self.inputs.index_select(0, rows), self.labels.index_select(0, rows)
+        if isinstance(self.inputs, OnDisk):
+            inputs = torch.from_numpy(self.inputs[rows.numpy()])
+        else:
+            inputs = self.inputs.index_select(0, rows)
+        labels = self.labels.index_select(0, rows)
         if inputs.device.type == self.device.type:
             return inputs, labels
         return self._sent(inputs), self._sent(labels)
 
     def _sent(self, tensor: Tensor) -> Tensor:
         """From pinned memory, the copy runs beside the step before."""
+        if self.device.type != "cuda":
+            return tensor.to(self.device)
         return tensor.pin_memory().to(self.device, non_blocking=True)
 
 

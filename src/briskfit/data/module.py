@@ -13,6 +13,7 @@ from briskfit.data.augmentation import batch_transform
 from briskfit.data.batches import Bursts, Epochs, Pace, Resident, ScoringBatches, TrainBatches
 from briskfit.data.dataset import Dataset
 from briskfit.data.incoming import as_source
+from briskfit.data.pictures.on_disk import OnDisk
 from briskfit.data.preprocessing import make_preprocessing
 from briskfit.data.schema import Label
 from briskfit.data.sources import load_dataset
@@ -97,9 +98,10 @@ class DataModule(LightningDataModule):
     def setup(self, stage: str = "fit") -> None:
         trainer = self.trainer
         device = trainer.strategy.root_device if trainer else torch.device("cpu")
-        home = device if fits_on(device, self.dataset.inputs.nbytes) else "cpu"
+        inputs: Any = self.dataset.inputs
+        home = device if fits_on(device, inputs) else "cpu"
         self.resident = Resident(
-            torch.from_numpy(self.dataset.inputs).to(home),
+            inputs if isinstance(inputs, OnDisk) else torch.from_numpy(inputs).to(home),
             torch.from_numpy(self.dataset.labels).to(home),
             self.preprocessing.to(device),
             device,
@@ -136,11 +138,13 @@ class DataModule(LightningDataModule):
         return ScoringBatches(self.resident, rows) if len(rows[0]) else []
 
 
-def fits_on(device: torch.device, size: int) -> bool:
+def fits_on(device: torch.device, inputs: np.ndarray | OnDisk) -> bool:
     """Data that does not fit stays on the host, and goes over a batch at a time."""
+    if isinstance(inputs, OnDisk):
+        return False
     if device.type != "cuda":
         return True
-    return size <= _SHARE_OF_A_GPU * torch.cuda.get_device_properties(device).total_memory
+    return inputs.nbytes <= _SHARE_OF_A_GPU * torch.cuda.get_device_properties(device).total_memory
 
 
 class IrisDataModule(DataModule):

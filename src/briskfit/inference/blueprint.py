@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import safetensors
 
@@ -37,6 +38,9 @@ class Blueprint:
     # The prediction is the class whose probability times its weight is largest.
     decision: list[float] | None = None
     rare: int | None = None  # the class with the fewest training rows
+    # The frozen network that the members share, and the number of its features, which they take.
+    trunk: dict[str, Any] | None = None
+    features: int = 0
 
     def as_metadata(self, members: int) -> dict[str, str]:
         return {"briskfit": json.dumps({"format": FORMAT, "members": members, **asdict(self)})}

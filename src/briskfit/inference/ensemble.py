@@ -6,10 +6,12 @@ from torch import Tensor, nn
 
 from briskfit.data.arrays import Unchanged
 from briskfit.data.batches import rows_at_once
-from briskfit.data.preprocessing import make_preprocessing
+from briskfit.data.pictures.features import features
+from briskfit.data.preprocessing import Preprocessing, make_preprocessing
 from briskfit.inference.blueprint import Blueprint
 from briskfit.inference.outputs import calibrated, one_hot, probabilities
 from briskfit.models.build import build_network
+from briskfit.models.pretrained import Scaling, Trunk
 from briskfit.scores import Score
 
 
@@ -18,11 +20,13 @@ class Member(nn.Module):
         super().__init__()
         schema = blueprint.schema
         self.flip_at_test = blueprint.flip_at_test
-        self.preprocessing = (
-            Unchanged(blueprint.array_shape)
-            if blueprint.array_shape
-            else make_preprocessing(schema, blueprint.normalize, blueprint.bins)
-        )
+        self.preprocessing: Preprocessing | Scaling | Unchanged
+        if blueprint.trunk:
+            self.preprocessing = Scaling(blueprint.features, blueprint.normalize)
+        elif blueprint.array_shape:
+            self.preprocessing = Unchanged(blueprint.array_shape)
+        else:
+            self.preprocessing = make_preprocessing(schema, blueprint.normalize, blueprint.bins)
         shape = self.preprocessing.output_shape
         self.network = build_network(blueprint.model, shape, len(schema.classes))
 
@@ -42,15 +46,21 @@ class Member(nn.Module):
 
 
 class Ensemble(nn.Module):
-    """Encoded rows in, the calibrated mean of the members' probabilities out."""
+    """Encoded rows in, the calibrated mean of the members' probabilities out.
 
-    def __init__(self, blueprint: Blueprint, members: list[Member]) -> None:
+    With a `trunk`, pictures go through that first, once for all members.
+    """
+
+    def __init__(
+        self, blueprint: Blueprint, members: list[Member], trunk: Trunk | None = None
+    ) -> None:
         super().__init__()
-        self.blueprint = blueprint
+        self.blueprint, self.trunk = blueprint, trunk
         self.members = nn.ModuleList(members)
         self.eval()
 
     def forward(self, x: Tensor) -> Tensor:
+        x = self.trunk(x / 255) if self.trunk else x
         return self.combined(torch.stack([member(x) for member in self.members]))
 
     def combined(self, outputs: Tensor) -> Tensor:
@@ -62,6 +72,7 @@ class Ensemble(nn.Module):
 
     def outputs(self, inputs: np.ndarray) -> Tensor:
         """members × rows × classes"""
+        inputs = features(self.trunk, inputs) if self.trunk else inputs
         return torch.stack([member.outputs(inputs) for member in self.members])  # type: ignore[operator]
 
     def probabilities(self, inputs: np.ndarray) -> np.ndarray:

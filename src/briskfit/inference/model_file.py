@@ -1,5 +1,6 @@
 """`model.safetensors`: the members' tensors, with their blueprint as metadata."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import safetensors.torch
@@ -8,7 +9,8 @@ import torch
 from briskfit.errors import UserError, not_found
 from briskfit.inference.blueprint import DAMAGE, Untrusted, damaged, read_blueprint
 from briskfit.inference.ensemble import Ensemble, Member
-from briskfit.models.build import BUILT_IN, nested_targets
+from briskfit.models.build import BUILT_IN, nested_targets, without_weights
+from briskfit.models.pretrained import Trunk
 from briskfit.runs.folder import RunFolder
 
 
@@ -31,15 +33,20 @@ def load_model(path: Path, trust: bool = False) -> Ensemble:
     if not path.exists():
         raise UserError(not_found(path))
     blueprint, members = read_blueprint(path)
-    named = [blueprint.model.target, *nested_targets(blueprint.model.arguments)]
-    if not trust and (foreign := [name for name in named if name not in BUILT_IN]):
+    blueprint = replace(blueprint, model=without_weights(blueprint.model))
+    foreign = [
+        *{blueprint.model.target} - BUILT_IN.keys(),
+        *nested_targets(blueprint.model.arguments),
+    ]
+    if foreign and not trust:
         raise Untrusted(
             f"{path} needs {foreign[0]}, which is not part of briskfit, and importing it runs "
             "its code. If it is your own, pass --trust (in Python, trust=True)."
         )
     try:
         with torch.random.fork_rng(devices=[]):
-            ensemble = Ensemble(blueprint, [Member(blueprint) for _ in range(members)])
+            trunk = Trunk(weights=False, **blueprint.trunk) if blueprint.trunk else None
+            ensemble = Ensemble(blueprint, [Member(blueprint) for _ in range(members)], trunk)
         ensemble.load_state_dict(safetensors.torch.load_file(path))
     except DAMAGE as error:
         raise damaged(path, error) from error

@@ -12,6 +12,7 @@ from briskfit.errors import UserError, suggestion
 from briskfit.settings import Component
 
 BUILT_IN = {f"briskfit.models.{name}": getattr(models, name) for name in models.__all__}
+PRETRAINED = "briskfit.models.Pretrained"
 _signature = cache(inspect.signature)
 
 
@@ -91,6 +92,13 @@ def _nested(setting: str, value: Any) -> Any:
         return instantiate(value, _convert_="all")
     except InstantiationException as error:
         raise UserError(f"{setting}: {error}") from error
+
+
+def without_weights(model: Component) -> Component:
+    """`model`, such that building it reads no file and downloads nothing."""
+    if model.target != PRETRAINED:
+        return model
+    return Component(PRETRAINED, model.arguments | {"weights": False})
 
 
 def build_network(model: Component, input_shape: Sequence[int], num_classes: int) -> nn.Module:

@@ -81,7 +81,10 @@ def fit(plan: Plan, folder: Path, record: Record | None = None) -> Fitted:
 def new_member(plan: Plan, index: int) -> Member:
     draws.seed(plan.seed(index))
     member = Member(plan.blueprint)
-    member.preprocessing.fit(plan.dataset.inputs, plan.splits[index].train)
+    member.preprocessing.fit(plan.served.inputs, plan.splits[index].train)
+    if plan.frozen:
+        head = plan.frozen.members[index]
+        member.network.take_over(plan.trunk, head.preprocessing, head.network)  # type: ignore[operator]
     if not plan.device.takes_channels_last:
         make_contiguous(member.parameters())
     return member
@@ -93,7 +96,7 @@ def _datamodule(
     if plan.stream:
         return plan.stream.build()
     served = Members(
-        plan.dataset,
+        plan.served,
         [plan.splits[index] for index in indices],
         stack([member.preprocessing for member in members]),
         [plan.seed(index) for index in indices],

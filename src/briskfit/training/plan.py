@@ -13,7 +13,10 @@ from briskfit.data.splits import Split, member_splits
 from briskfit.data.streamed import Stream
 from briskfit.errors import UserError
 from briskfit.inference.blueprint import Blueprint
+from briskfit.inference.ensemble import Ensemble
+from briskfit.inference.pretrained import on_trunk
 from briskfit.models.build import BUILT_IN
+from briskfit.models.pretrained import Trunk
 from briskfit.runs.result import Stepping
 from briskfit.settings import Augmentation, Component, Settings
 from briskfit.training.devices.choice import Device, choose_device
@@ -43,6 +46,17 @@ class Plan:
     device: Device
     stepping: Stepping
     no_graph: str  # why not, if one was asked for
+    # With a pretrained network. `transfer.started` fills in the last two.
+    trunk: Trunk | None = None
+    features: np.ndarray | None = None
+    frozen: Ensemble | None = None  # the heads that fine-tuning starts from
+
+    @property
+    def served(self) -> Dataset:
+        """The data as the members take it."""
+        if self.blueprint.trunk and self.features is not None:
+            return replace(self.dataset, inputs=self.features)
+        return self.dataset
 
     @property
     def epoch_rows(self) -> int:
@@ -56,7 +70,9 @@ class Plan:
         return int(np.random.SeedSequence([self.settings.seed, member]).generate_state(1)[0])
 
 
-def make_plan(settings: Settings, dataset: Dataset, stream: Stream | None = None) -> Plan:
+def make_plan(
+    settings: Settings, dataset: Dataset, stream: Stream | None = None, trunk: Trunk | None = None
+) -> Plan:
     _check_against_data(settings, dataset)
     splits = member_splits(dataset, settings.data, settings.folds, settings.repeats)
     _check_validation(settings, len(splits[0].val))
@@ -71,6 +87,7 @@ def make_plan(settings: Settings, dataset: Dataset, stream: Stream | None = None
         getattr(settings.augmentation, "flip_at_test", False),
         stream.input_shape if stream else None,
     )
+    blueprint = on_trunk(blueprint, trunk) if trunk else blueprint
     if stream:
         batches, batch_size = stream.batches, math.ceil(epoch_rows / stream.batches)
         rows = torch.zeros(2, *stream.input_shape)
@@ -80,12 +97,13 @@ def make_plan(settings: Settings, dataset: Dataset, stream: Stream | None = None
         )
         batches = math.ceil(epoch_rows / batch_size)
         rows = torch.from_numpy(dataset.inputs[np.resize(splits[0].train, 2)])
+        rows = torch.zeros(2, blueprint.features) if blueprint.trunk else rows
     if batch_size < settings.devices:
         raise UserError(f"devices={settings.devices} share a batch of only {batch_size} rows.")
 
     trial = try_out(settings, blueprint, rows, len(splits), batch_size)
     work = trial.row_work * batch_size
-    stacks = _stacks(settings, len(splits), work, trial.parameters)
+    stacks = _stacks(replace(settings, model=blueprint.model), len(splits), work, trial.parameters)
     pace = _pace(settings, epoch_rows, batches, work * len(stacks[0]))
     device = choose_device(settings, work * len(stacks[0]), work * len(splits) * pace.total)
     pace = pace if device.type == "cpu" else pace._replace(burst=LONGEST_BURST)
@@ -94,7 +112,7 @@ def make_plan(settings: Settings, dataset: Dataset, stream: Stream | None = None
     stepping: Stepping = "single" if settings.follows_steps else in_bursts
     return Plan(
         *(settings, dataset, stream, blueprint, splits, stacks, trial),
-        *(batch_size, pace, device, stepping, no_graph),
+        *(batch_size, pace, device, stepping, no_graph, trunk),
     )
 
 
@@ -187,6 +205,6 @@ def _no_graph(settings: Settings, dataset: Dataset) -> str:
         return "several processes share each step"
     if not can_be_captured(settings.optimizer):
         return f"{settings.optimizer.name} cannot be captured"
-    if torch.cuda.is_available() and not fits_on(torch.device("cuda"), dataset.inputs.nbytes):
+    if torch.cuda.is_available() and not fits_on(torch.device("cuda"), dataset.inputs):
         return "the data is fed from the host"
     return ""

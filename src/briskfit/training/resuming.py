@@ -7,6 +7,7 @@ from pathlib import Path
 from briskfit import files, progress
 from briskfit.data.batches import Pace
 from briskfit.errors import UserError
+from briskfit.inference.pretrained import by_content
 from briskfit.runs import format1, naming
 from briskfit.runs.folder import FINISHED, RunFolder
 from briskfit.runs.identify import identify
@@ -22,7 +23,9 @@ def resume(folder: RunFolder, request: Request, new_length: bool) -> RunFolder:
     """Continue the run in `folder`. `new_length` says that the request sets epochs or max_steps."""
     result, plan = folder.read_result(), read_and_plan(request)
     stored = result.identity
-    identity = identify(request.config, plan.dataset.digest(), str(plan.device), stored.extends)
+    identity = identify(
+        by_content(request.config), plan.dataset.digest(), str(plan.device), stored.extends
+    )
     _require_same_run(folder, identity, stored, new_length)
     if plan.pace.total == result.planned_steps and result.is_finished:
         if any(identity.settings.get(key) != stored.settings.get(key) for key in _LENGTH):

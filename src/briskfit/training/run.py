@@ -20,6 +20,7 @@ from briskfit.data.streamed import survey
 from briskfit.errors import Interrupted, RunFailed, UserError
 from briskfit.inference.ensemble import Ensemble
 from briskfit.inference.model_file import model_bytes
+from briskfit.inference.pretrained import announcement, by_content, with_trunk
 from briskfit.runs import naming
 from briskfit.runs.code import forget_edited_modules
 from briskfit.runs.folder import FINISHED, RunFolder
@@ -30,6 +31,7 @@ from briskfit.runs.result import DataFacts, Result
 from briskfit.scoring.outputs import resident_outputs, streamed_outputs
 from briskfit.scoring.run_scores import score_run
 from briskfit.settings import Data, Settings
+from briskfit.training import transfer
 from briskfit.training.devices import ranks
 from briskfit.training.devices.choice import computing_on, require_gpu
 from briskfit.training.fit import Fitted, fit, make_trainer, quiet_lightning
@@ -52,7 +54,7 @@ class Ended(NamedTuple):
 def start(request: Request) -> Ended:
     """Train the run that the request describes, or as much of it as is missing."""
     settings, plan = request.settings, read_and_plan(request)
-    identity = identify(request.config, plan.dataset.digest(), str(plan.device))
+    identity = identify(by_content(request.config), plan.dataset.digest(), str(plan.device))
     wanted = naming.Wanted(identity, settings.fresh, request.sweep)
     if settings.out:
         folder = naming.named_folder(Path(settings.out).expanduser(), wanted)
@@ -81,7 +83,8 @@ def read_and_plan(request: Request) -> Plan:
         stream, dataset = survey(settings)
         plan = make_plan(settings, dataset, stream)
     else:
-        plan = make_plan(settings, request.load(settings.data))
+        settings, trunk = with_trunk(settings)
+        plan = make_plan(settings, request.load(settings.data), trunk=trunk)
     if settings.follows_steps:  # for a refusal before there is a folder
         with quiet_lightning(), computing_on(plan.device):
             make_trainer(plan, Path(), plan.parts.callbacks({}), None)
@@ -129,6 +132,7 @@ def complete(plan: Plan, record: Record) -> None:
     folder = record.folder
     _announce(plan)
     try:
+        plan = transfer.started(plan, folder.path)
         with ranks.in_every_process(plan.device, (plan, folder.path)):
             fitted = fit(plan, folder.path, record)
         _finish(plan, fitted, record)
@@ -153,6 +157,8 @@ def complete(plan: Plan, record: Record) -> None:
 def _announce(plan: Plan) -> None:
     for line in overview(plan.dataset):
         progress.note(line)
+    if plan.trunk:
+        progress.note(announcement(plan.settings.model))
     members = f"{len(plan.splits)} × " if len(plan.splits) > 1 else ""
     reason = f" ({plan.device.reason})" if plan.device.reason else ""
     progress.status(
@@ -173,6 +179,8 @@ def _finish(plan: Plan, fitted: Fitted, record: Record) -> None:
             outputs = streamed_outputs(
                 ensemble, plan.stream.build(), plan.dataset, plan.device.type
             )
+        elif plan.trunk:
+            ensemble, outputs = transfer.finished(plan, ensemble)
         else:
             outputs = resident_outputs(ensemble, plan.dataset, plan.splits)
         scored = score_run(

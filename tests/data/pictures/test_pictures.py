@@ -10,7 +10,7 @@ from PIL import Image
 
 import briskfit
 from briskfit import UserError
-from briskfit.data.pictures import cache
+from briskfit.data.pictures import cache, reading
 
 
 def test_a_folder_trains_and_predicts_with_the_defaults(cli):
@@ -77,8 +77,8 @@ def test_pictures_are_decoded_once_until_one_changes(monkeypatch):
     root = picture_folder("photos")
     first = load(root).digest()
     with monkeypatch.context() as patch:
-        patch.setattr(cache, "decode", None)
-        patch.setattr(cache, "_MAPPED_FROM_BYTES", 0)
+        patch.setattr(cache, "decode_as", None)
+        patch.setattr(reading, "_IN_MEMORY_BYTES", 0)
         mapped = load(root)
         assert (mapped.digest(), isinstance(mapped.inputs.base, np.memmap)) == (first, True)
     Image.new("RGB", (16, 16)).save(root / "red/0.png")

@@ -9,12 +9,18 @@ import numpy as np
 from briskfit.data import format1
 from briskfit.data.dataset import MIN_ROWS, Dataset
 from briskfit.data.labels import check_shared, check_task, make_classes, match_classes
-from briskfit.data.pictures import ground
+from briskfit.data.pictures import ground, on_disk
 from briskfit.data.pictures.copies import copy_groups
+from briskfit.data.pictures.decode import Form
 from briskfit.data.pictures.finding import find_for_training
 from briskfit.data.pictures.found import Found
-from briskfit.data.pictures.look import Look
-from briskfit.data.pictures.reading import natural_form, read_pixels, without_unused_colour
+from briskfit.data.pictures.look import Framed, Look
+from briskfit.data.pictures.reading import (
+    natural_form,
+    read_photos,
+    read_pixels,
+    without_unused_colour,
+)
 from briskfit.data.schema import Label, Schema
 from briskfit.data.splits import choose_test_rows
 from briskfit.errors import UserError, listing
@@ -32,21 +38,27 @@ def load_pictures(given: Any, data: Data) -> Dataset:
     if data.format == 1:
         natural = replace(natural, look=Look())
     form = replace(natural, size=(data.size, data.size)) if data.size else natural
-    pixels, found = read_pixels(found, form, given)
-    pixels = without_unused_colour(pixels, np.flatnonzero(found.parts != "test"))
-    if data.format == 1:
-        return _as_in_format_1(name, pixels, found, data)
+    # Copies are looked for at one size, so that neither data.size nor the model changes the split.
+    if isinstance(data, Framed):
+        form = _framed(form, data, found)
+        pixels, small, found = read_photos(found, form, natural, given)
+    else:
+        pixels, found = read_pixels(found, form, given)
+        pixels = without_unused_colour(pixels, np.flatnonzero(found.parts != "test"))
+        if data.format == 1:
+            return _as_in_format_1(name, pixels, found, data)
+        small = pixels if form == natural else read_pixels(found, natural, given)[0]
 
-    # Copies are looked for at one size, so that data.size does not change the split.
-    small = pixels if form == natural else read_pixels(found, natural, given)[0]
     groups, found = _copies(small, found)
     if groups is not None and (leaking := _copies_of_held_out(groups, found.parts)).any():
         found = _without_leaks(found, leaking)
-        pixels, groups = pixels[~leaking], groups[~leaking]
+        pixels, groups = on_disk.only(pixels, ~leaking), groups[~leaking]
     classes, labels, on_labels = _classes(name, found)
     test = choose_test_rows(labels, groups, data, _rows(found, "test"))
     training = np.delete(np.arange(len(labels)), test)
-    look, on_ground = _ground(form.look, pixels, training)
+    look, on_ground = (
+        (form.look, []) if isinstance(data, Framed) else _ground(form.look, pixels, training)
+    )
     return Dataset(
         name,
         Schema(classes, picture_shape=pixels.shape[1:], look=look),
@@ -56,9 +68,16 @@ def load_pictures(given: Any, data: Data) -> Dataset:
         groups,
         val_rows=_rows(found, "val"),
         default_val_fraction=min(_VAL_FRACTION, _MOST_VAL_ROWS / len(training)),
+        content=pixels.digest() if isinstance(pixels, on_disk.OnDisk) else "",
         origins=found.origins,
         notes=[_summary(pixels, classes, look), *found.notes, *on_labels, *on_ground],
     )
+
+
+def _framed(form: Form, data: Framed, found: Found) -> Form:
+    """Small arrays stay small, as they are all in memory. The network enlarges them itself."""
+    side = form.size[0] if found.are_files else min(form.size[0], max(found.pictures.shape[1:3]))
+    return Form((side, side), 3, replace(form.look, cuts=data.cuts, resampling=data.resampling))
 
 
 def _rows(found: Found, part: str) -> np.ndarray | None:

@@ -1,8 +1,11 @@
 """Decoded pictures, kept in the user's cache folder so that each is decoded once."""
 
 import json
+import math
 import os
+import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,38 +15,57 @@ from platformdirs import user_cache_path
 
 from briskfit import files, progress
 from briskfit.data.dataset import digest_of
-from briskfit.data.pictures.decode import Form, decode, for_each, formats
+from briskfit.data.pictures.decode import Form, decode_as, for_each, formats
 from briskfit.data.pictures.idx import MAX_BYTES
+from briskfit.data.pictures.on_disk import OnDisk
 from briskfit.errors import UserError
 
-_MAPPED_FROM_BYTES = 256 * 2**20
 
+def decoded(
+    paths: Sequence[str], forms: Sequence[Form], source: Path
+) -> tuple[list[OnDisk], list[int]]:
+    """The readable pictures in each form, and the others' positions.
 
-def decoded(paths: Sequence[str], form: Form, source: Path) -> tuple[np.ndarray, list[int]]:
-    """The readable pictures as rows × channels × height × width, and the others' positions."""
-    size = form.size
-    if len(paths) * form.channels * size[0] * size[1] > MAX_BYTES:
-        raise UserError(
-            f"{len(paths):,} pictures of {size[0]}×{size[1]} pixels are past the limit of 16 GiB. "
-            "Choose a smaller data.size."
-        )
+    A source has one file, with each picture's forms in turn, and an index of what they came from.
+    """
     folder = user_cache_path("briskfit") / "pictures"
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    family = digest_of(os.fsencode(f"{source.resolve()} {size} {form.channels} {form.is_new}"))[:16]
-    decoder = [PIL.__version__, formats(), form.look.black, form.look.white]
-    state = json.dumps([decoder, [(path, *_stamp(path)) for path in paths]])
-    pixels = folder / f"{family}-{digest_of(state.encode())[:16]}.pixels"
+    kinds = [(form.shape, form.is_new, form.look.cuts, form.look.resampling) for form in forms]
+    family = digest_of(os.fsencode(f"{source.resolve()} {kinds}"))[:16]
+    decoder = [PIL.__version__, formats(), forms[0].look.black, forms[0].look.white]
+    stamps = {path: digest_of(repr((decoder, path, _stamp(path))).encode())[:24] for path in paths}
+    state = digest_of("".join(stamps[path] for path in paths).encode())[:16]
+    pixels = folder / f"{family}-{state}.pixels"
     index = pixels.with_suffix(".json")
+    starts = np.cumsum([0, *(math.prod(form.shape) for form in forms)])
     with FileLock(folder / f"{family}.lock"):
         if not (index.exists() and pixels.exists()):
-            for outdated in folder.glob(f"*{family}-*"):
-                outdated.unlink()
-            files.write(index, json.dumps(_fill(pixels, paths, form)))
-        unreadable = json.loads(index.read_text())
-        shape = (len(paths) - len(unreadable), form.channels, *size)
-        if pixels.stat().st_size < _MAPPED_FROM_BYTES:
-            return np.fromfile(pixels, np.uint8).reshape(shape), unreadable
-        return np.asarray(np.memmap(pixels, np.uint8, "c", shape=shape)), unreadable
+            _check_room(len(paths), forms, folder)
+            outdated = set(folder.glob(f"*{family}-*")) - {pixels, index}
+            known = _known(outdated, int(starts[-1]))
+            files.write(index, json.dumps(_fill(pixels, paths, stamps, forms, known)))
+            for path in outdated:
+                path.unlink()
+        readable = set(json.loads(index.read_text()))
+    unreadable = [at for at, path in enumerate(paths) if stamps[path] not in readable]
+    offsets = np.arange(len(paths) - len(unreadable)) * starts[-1]
+    stored = zip(starts, forms, strict=False)
+    return [OnDisk(pixels, offsets + start, form.shape) for start, form in stored], unreadable
+
+
+def _check_room(count: int, forms: Sequence[Form], folder: Path) -> None:
+    """The last form is held in memory. Photos, which come before it, need only the disk."""
+    sizes = [count * math.prod(form.shape) for form in forms]
+    if sizes[-1] > MAX_BYTES:
+        raise UserError(
+            f"{count:,} pictures of {forms[-1].size[0]}×{forms[-1].size[1]} pixels are past the "
+            "limit of 16 GiB. Choose a smaller data.size."
+        )
+    if sum(sizes) > shutil.disk_usage(folder).free:
+        raise UserError(
+            f"{count:,} decoded pictures take {sum(sizes) / 1e9:,.1f} GB, and {folder} has no "
+            "room for them. Make room, or choose a smaller data.size."
+        )
 
 
 def _stamp(path: str) -> tuple[int, ...]:
@@ -54,13 +76,37 @@ def _stamp(path: str) -> tuple[int, ...]:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _fill(target: Path, paths: Sequence[str], form: Form) -> list[int]:
-    unreadable = []
+def _known(outdated: set[Path], size: int) -> dict[str, tuple[OnDisk, int]]:
+    """Where the pictures of an earlier state of the source lie, by their stamps."""
+    known: dict[str, tuple[OnDisk, int]] = {}
+    for pixels in (path for path in outdated if path.suffix == ".pixels"):
+        with suppress(FileNotFoundError):
+            stamps = json.loads(pixels.with_suffix(".json").read_text())
+            stored = OnDisk(pixels, np.arange(len(stamps)) * size, (size,))
+            known |= {stamp: (stored, row) for row, stamp in enumerate(stamps)}
+    return known
+
+
+def _fill(
+    target: Path,
+    paths: Sequence[str],
+    stamps: dict[str, str],
+    forms: Sequence[Form],
+    known: dict[str, tuple[OnDisk, int]],
+) -> list[str]:
+    """The stamps of the pictures that were written."""
+
+    def read(path: str) -> bytes:
+        if stamps[path] in known:
+            stored, row = known[stamps[path]]
+            return stored[row].tobytes()
+        return b"".join(pixels.tobytes() for pixels in decode_as(path, forms))
+
+    written = []
     with files.atomic(target) as file, progress.bar("Decoding pictures", len(paths)) as update:
-        for at, pixels in enumerate(for_each(lambda path: decode(path, form).tobytes(), paths)):
-            if pixels is None:
-                unreadable.append(at)
-            else:
+        for at, pixels in enumerate(for_each(read, paths)):
+            if pixels is not None:
                 file.write(pixels)
+                written.append(stamps[paths[at]])
             update(at + 1, "")
-    return unreadable
+    return written

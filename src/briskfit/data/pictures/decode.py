@@ -11,7 +11,7 @@ from functools import cache
 from typing import TypeVar
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps
 
 from briskfit.data.pictures import depth
 from briskfit.data.pictures.deep_files import deep_values, is_misread, register_float64
@@ -49,6 +49,10 @@ class Form:
     channels: int = 3
     look: Look = field(default_factory=Look)
     is_new: bool = False  # new input for a trained model is refused if it is off the model's scale
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.channels, *self.size
 
 
 @cache
@@ -108,12 +112,19 @@ def glance(path: str) -> tuple[Size, np.ndarray]:
 
 def decode(path: str, form: Form) -> np.ndarray:
     """channels × height × width"""
+    return decode_as(path, [form])[0]
+
+
+def decode_as(path: str, forms: Sequence[Form]) -> list[np.ndarray]:
+    """One picture in several forms, of which the first is the largest."""
+    form = forms[0]
     with _open(path) as file:
-        file.draft(None, (2 * max(form.size),) * 2)  # a JPEG skips detail that resizing would drop
+        least = max(form.size) * (1 if form.look.cuts else 2)
+        file.draft(None, (least, least))  # a JPEG skips detail that resizing would drop
         image = _in_bytes(file, path, form)
         if not _TAGS.isdisjoint(file.info) and (turn := _uprighting(file)) is not None:
             image = image.transpose(turn)
-        return conform(image, form)
+        return [conform(image, one) for one in forms]
 
 
 def _in_bytes(image: Image.Image, path: str, form: Form) -> Image.Image:
@@ -142,7 +153,8 @@ def conform(image: Image.Image, form: Form) -> np.ndarray:
     if image.mode != mode:
         image = image.convert(mode)
     if image.size != form.size[::-1]:
-        image = image.resize(form.size[::-1], Image.Resampling.BILINEAR)
+        resize = ImageOps.fit if form.look.cuts else Image.Image.resize
+        image = resize(image, form.size[::-1], Image.Resampling[form.look.resampling.upper()])
     pixels = np.frombuffer(image.tobytes(), np.uint8).reshape(*form.size, -1).transpose(2, 0, 1)
     return pixels if len(pixels) == form.channels else pixels.repeat(3, axis=0)
 

@@ -18,7 +18,7 @@ from briskfit.data.pictures.found import Wanted
 from briskfit.data.schema import Schema
 from briskfit.errors import UserError, listing, not_found
 
-_PICTURES_AT_ONCE = 2_048
+_PICTURES_AT_ONCE = 1_024
 
 
 def examples(source: Any, schema: Schema, reading: Reading) -> Examples:
@@ -29,7 +29,10 @@ def examples(source: Any, schema: Schema, reading: Reading) -> Examples:
 
     found = find(source, _wanted(schema, reading)).held_out()
     pixels, found = read_pixels(found, _form(schema), source)
-    groups = copy_groups(pixels)
+    small = Form((64, 64))  # photos are compared at the size that training compared them at
+    groups = copy_groups(
+        conform_stack(pixels.transpose(0, 2, 3, 1), small) if schema.look.cuts else pixels
+    )
     notes = found.notes + ground.note_on_turned(ground.turn(pixels, schema.look), schema.look)
     return Examples(pixels, found.labels.tolist(), groups, found.origins, notes)
 

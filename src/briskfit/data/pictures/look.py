@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from briskfit.settings import Data
+
 
 @dataclass
 class Look:
@@ -18,3 +20,15 @@ class Look:
     # before the green, rather than each pixel's three colours in turn.
     label_first: bool | None = None
     planar: bool | None = None
+    # Whether a picture of other proportions is cut to its middle rather than squashed, and the
+    # filter that resizes it.
+    cuts: bool = False
+    resampling: str = "bilinear"
+
+
+@dataclass(frozen=True)
+class Framed(Data):
+    """The `data` settings, with the way in which a pretrained network wants its pictures."""
+
+    cuts: bool = True
+    resampling: str = "bicubic"

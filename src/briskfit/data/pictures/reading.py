@@ -11,11 +11,13 @@ from briskfit.data.pictures.arrays import conform_stack
 from briskfit.data.pictures.blocks import in_blocks
 from briskfit.data.pictures.decode import Form, Size, for_each, glance, name_unreadable
 from briskfit.data.pictures.found import Found
+from briskfit.data.pictures.on_disk import OnDisk
 from briskfit.errors import UserError
 
 _DEFAULT_SIDE = 64
 _SAMPLE_FILES = 200
 _SAMPLE_ROWS = 2_000
+_IN_MEMORY_BYTES = 256 * 2**20
 
 
 def natural_form(found: Found) -> Form:
@@ -43,12 +45,28 @@ def read_pixels(found: Found, form: Form, source: Any) -> tuple[np.ndarray, Foun
     """rows × channels × height × width, and those of `found` that could be read."""
     if not found.are_files:
         return conform_stack(found.pictures, form), found
-    assert isinstance(source, Path)
-    pixels, unreadable = cache.decoded(found.pictures.tolist(), form, source)
+    (stored,), found = _from_files(found, [form], source)
+    if stored.nbytes < _IN_MEMORY_BYTES:
+        return np.fromfile(stored.path, np.uint8).reshape(stored.shape), found
+    return np.asarray(np.memmap(stored.path, np.uint8, "c", shape=stored.shape)), found
+
+
+def read_photos(
+    found: Found, form: Form, small: Form, source: Any
+) -> tuple[Any, np.ndarray, Found]:
+    """As `read_pixels`, in two forms from one decoding. Many photos stay `OnDisk`."""
+    if not found.are_files:
+        return conform_stack(found.pictures, form), conform_stack(found.pictures, small), found
+    (photos, thumbnails), found = _from_files(found, [form, small], source)
+    return photos[:] if photos.nbytes < _IN_MEMORY_BYTES else photos, thumbnails[:], found
+
+
+def _from_files(found: Found, forms: list[Form], source: Path) -> tuple[list[OnDisk], Found]:
+    pixels, unreadable = cache.decoded(found.pictures.tolist(), forms, source)
     if not unreadable:
         return pixels, found
     names = name_unreadable(found.pictures[unreadable].tolist())
-    if not len(pixels):
+    if not len(pixels[0]):
         raise UserError(f"No picture in {source} could be read: {names} Save them as JPEG or PNG.")
     note = f"Unreadable pictures left out ({len(unreadable):,}): {names}"
     return pixels, found.only(np.delete(np.arange(len(found.labels)), unreadable), note)
