@@ -13,7 +13,8 @@ from torchmetrics.functional import classification
 
 from briskfit.scores import RareClass, Score, independent, interval
 
-_COMMON = 0.8  # once one class has this share of the rows, accuracy says little
+_RARE = 0.25  # of the rows of an average other class: of two classes, a fifth of all rows
+_FEW_CLASSES = 10
 
 
 class Tally(Metric):
@@ -107,7 +108,7 @@ def score(
 
     areas = {at: _areas(chances[:, at], labels == at) for at in ranked}
     found.roc_auc, found.pr_auc = np.mean(list(areas.values()), axis=0).tolist()
-    if actual.max() >= _COMMON * rows - 0.5 and rare in areas:
+    if rare in areas and _is_rare(actual[occurs], actual[rare]):
         recall, chosen = float(hits[rare] / actual[rare]), int(hits[rare] + false[rare])
         precision = float(hits[rare] / chosen) if chosen else None
         units = np.arange(rows) if groups is None else groups
@@ -118,6 +119,14 @@ def score(
             rare, int(actual[rare]), recall, precision, areas[rare][1], intervals
         )
     return found
+
+
+def _is_rare(counts: np.ndarray, own: int) -> bool:
+    """Whether accuracy would hide a class of `own` rows. Among many classes some are always
+    small, so there it takes one class that has nearly all rows."""
+    if len(counts) > _FEW_CLASSES:
+        return bool(counts.sum() - counts.max() <= _RARE * counts.max())
+    return bool(own <= _RARE * (counts.sum() - own) / (len(counts) - 1))
 
 
 def _areas(chances: np.ndarray, is_class: np.ndarray) -> tuple[float, float]:

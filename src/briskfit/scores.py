@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+RARE_PR_AUC = "rare_pr_auc"
 _Z = NormalDist().inv_cdf(0.975)
 
 
@@ -41,7 +42,13 @@ class Score:
     own: dict[str, float | None] = field(default_factory=dict)  # from the user's `metrics`
 
     def __getitem__(self, name: str) -> float | None:
+        if name == RARE_PR_AUC:
+            return self.rare.pr_auc if self.rare else None
         return self.own[name] if name in self.own else getattr(self, name)
+
+    def yardstick(self, metric: str) -> str:
+        """The measure by which a run that follows `metric` is held against its baselines."""
+        return RARE_PR_AUC if self.rare else "accuracy" if self[metric] is None else metric
 
     def numbers(self, prefix: str) -> dict[str, float]:
         return {prefix + name: one for name, one in self.to_plain().items() if type(one) is float}
@@ -92,8 +99,20 @@ def pooled(scores: Sequence[Score]) -> Score:
         n=first.n,
         independent=first.independent,
         spread=stdev(accuracies) if len(scores) > 1 else None,
+        rare=_pooled_rare([one.rare for one in scores if one.rare]) if first.rare else None,
         own={name: mean(name) for name in first.own},
     )
+
+
+def _pooled_rare(scores: Sequence[RareClass]) -> RareClass:
+    means: dict[str, Any] = {}
+    intervals = {}
+    for name in ("recall", "precision", "pr_auc"):
+        known = [one for one in scores if name in one.intervals]
+        means[name] = fmean(getattr(one, name) for one in known) if known else None
+        if known:
+            intervals[name] = np.mean([one.intervals[name] for one in known], axis=0).tolist()
+    return RareClass(scores[0].position, scores[0].n, **means, intervals=intervals)
 
 
 def breakdown(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[Any]) -> dict[str, Any]:

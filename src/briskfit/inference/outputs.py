@@ -8,7 +8,7 @@ from briskfit.data.batches import PADDING
 from briskfit.settings import Loss
 
 _SHARPNESS = 50
-_SOFTNESS = 0.5  # of the floor under a probability, as a share of what smoothing adds to it
+_SOFTNESS = 0.1  # of the floor under a probability, as a share of what smoothing adds to it
 
 
 def one_hot(labels: Tensor, classes: int) -> Tensor:

@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from briskfit.errors import UserError
 from briskfit.inference.blueprint import Blueprint
 from briskfit.inference.ensemble import Ensemble, Member
 from briskfit.inference.model_file import model_bytes
+from briskfit.metrics import rarest
 from briskfit.models.build import BUILT_IN
 from briskfit.runs.output import Kind, writing
 from briskfit.settings import Component
@@ -64,8 +66,8 @@ def _blueprint(module: Any, data: Any, model: Component) -> Blueprint:
     smoothing = getattr(module, "label_smoothing", 0.0)
     if isinstance(data, DataModule):
         flips = getattr(data.augmentation, "flip_at_test", False)
-        return Blueprint(
-            data.dataset.schema, model, loss, data.normalize, data.bins, flips, None, smoothing
-        )
+        schema, labels = data.dataset.schema, data.dataset.labels[data.dataset.training_part]
+        about = Blueprint(schema, model, loss, data.normalize, data.bins, flips, None, smoothing)
+        return replace(about, rare=rarest(labels, len(schema.classes)))
     shape = tuple(np.atleast_1d(data.input_shape).tolist())
     return Blueprint(Schema(class_names(data)), model, loss, False, 0, False, shape, smoothing)

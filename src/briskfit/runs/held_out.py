@@ -3,11 +3,21 @@
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from briskfit import files
 from briskfit.errors import UserError
+
+
+class Rows(NamedTuple):
+    """Labelled rows and what a model made of them. Format 1 kept no `chances` or `origins`."""
+
+    labels: np.ndarray
+    predicted: np.ndarray
+    chances: np.ndarray | None
+    origins: np.ndarray | None
 
 
 @dataclass
@@ -35,6 +45,16 @@ class HeldOut:
     val_origins: np.ndarray | None = None
     val_labels: np.ndarray | None = None
     val_predicted: np.ndarray | None = None
+
+    @property
+    def main_part(self) -> Rows:
+        return Rows(self.labels, self.predicted, self.chances, self.origins)
+
+    @property
+    def val_part(self) -> Rows | None:
+        if self.val_labels is None or self.val_predicted is None:
+            return self.main_part if np.array_equal(self.rows, self.val_rows) else None
+        return Rows(self.val_labels, self.val_predicted, self.val_chances, self.val_origins)
 
     def save(self, path: Path) -> None:
         with files.atomic(path) as file:

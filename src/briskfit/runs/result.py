@@ -27,6 +27,16 @@ class Baseline:
     val: Score | None
     test: Score | None
     p_value: float | None  # of its difference from the network on the test rows
+    measure: str = "accuracy"  # in which they are compared: see `Score.yardstick`
+
+
+@dataclass
+class OperatingPoint:
+    """What predicting the rarer of two classes from this probability on gives."""
+
+    threshold: float
+    precision: float
+    recall: float
 
 
 @dataclass
@@ -55,7 +65,11 @@ class Result:
     test: Score | None = None
     baselines: dict[str, Baseline] = field(default_factory=dict)
     importance: dict[str, float] | None = None
-    threshold: float | None = None
+    rare: int | None = None  # the position of the class with the fewest training rows
+    decision: list[float] | None = None  # the model's weights for the classes, if it has a rule
+    threshold: float | None = None  # the same rule, for the rarer of two classes
+    flattery: float | None = None  # what `val` gained in the metric from choosing the rule itself
+    operating_points: list[OperatingPoint] = field(default_factory=list)  # on the validation rows
     parameters: int
     device: str
     stepping: Stepping = "bursts"
@@ -90,6 +104,7 @@ class Result:
         parts: dict[str, Any] = {
             "baselines": {key: Baseline(**_scored(one)) for key, one in plain["baselines"].items()},
             "members": [MemberResult(**_scored(one)) for one in plain["members"]],
+            "operating_points": [OperatingPoint(**at) for at in plain.get("operating_points", ())],
             "data": DataFacts(**plain["data"]),
             "identity": Identity(**plain["identity"]),
         }

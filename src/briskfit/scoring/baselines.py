@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,7 +14,17 @@ from briskfit.data.splits import Split
 from briskfit.data.tables.features import Columns
 from briskfit.metrics import score
 from briskfit.runs.result import Baseline
-from briskfit.scores import sign_test
+from briskfit.scores import RARE_PR_AUC, sign_test
+from briskfit.scoring.decision import METRICS_WITH_A_RULE, fit_decision
+from briskfit.scoring.significance import paired_test, row_values, scored_classes, telling_rows
+
+
+class Rival(NamedTuple):
+    """The network, on the test rows."""
+
+    chances: np.ndarray
+    predicted: np.ndarray
+    measure: str  # in which it is compared
 
 
 def baselines(
@@ -21,11 +32,12 @@ def baselines(
     folds: Sequence[Split],
     groups: np.ndarray,
     rare: int,
-    predicted: np.ndarray,
+    network: Rival,
+    metric: str,
     fits_models: bool,
 ) -> dict[str, Baseline]:
-    """Each is fitted for every fold, and averaged like the members. `predicted` is what the
-    network made of the test rows."""
+    """Each is fitted for every fold, averaged like the members, and given a decision rule if the
+    `metric` gives the network one."""
     kinds = {"majority": _majority}
     if dataset.schema.columns and fits_models:
         kinds["logistic_regression"] = _logistic_regression
@@ -36,17 +48,36 @@ def baselines(
         chances = [fit(dataset, fold.train, np.concatenate([fold.val, test])) for fold in folds]
         on_val = np.concatenate([one[: len(one) - len(test)] for one in chances])
         on_test = np.mean([one[len(one) - len(test) :] for one in chances], axis=0)
-        scores = [
-            score(of, of.argmax(1), labels[rows], rare, groups[rows], name != "majority")
+        weights = [1.0]
+        if name != "majority" and metric in METRICS_WITH_A_RULE and len(val):
+            weights = fit_decision(on_val, labels[val], rare, metric)
+        ranks = name != "majority" or network.measure.endswith("auc")
+        val_score, test_score = (
+            score(of, (of * weights).argmax(1), labels[rows], rare, groups[rows], ranks)
             if len(rows)
             else None
             for of, rows in ((on_val, val), (on_test, test))
-        ]
-        hits = (predicted == labels[test], on_test.argmax(1) == labels[test])
-        found[name] = Baseline(
-            scores[0], scores[1], sign_test(*hits, groups[test]) if len(test) else None
         )
+        ours = network._replace(chances=on_test, predicted=(on_test * weights).argmax(1))
+        p_value = _p_value(network, ours, labels[test], groups[test], rare) if len(test) else None
+        found[name] = Baseline(val_score, test_score, p_value, network.measure)
     return found
+
+
+def _p_value(
+    first: Rival, second: Rival, labels: np.ndarray, groups: np.ndarray, rare: int
+) -> float:
+    if first.measure == "accuracy":
+        return sign_test(first.predicted == labels, second.predicted == labels, groups)
+    metric, classes = first.measure, scored_classes(first.chances.shape[1], rare)
+    telling = telling_rows(metric, labels)
+    if metric == RARE_PR_AUC:
+        metric, classes, telling = "pr_auc", [rare], labels == rare
+    ours, theirs = (
+        row_values(metric, one.chances, one.predicted, labels, classes) for one in (first, second)
+    )
+    p_value = paired_test(ours - theirs, groups, telling)
+    return 1.0 if p_value is None else p_value
 
 
 def _majority(dataset: Dataset, train: np.ndarray, rows: np.ndarray) -> np.ndarray:

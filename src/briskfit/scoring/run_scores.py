@@ -1,7 +1,7 @@
 """Finish a trained model on its validation rows, then take the one look at its test rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import stdev
 from typing import Any
 
@@ -14,17 +14,18 @@ from briskfit.data.shuffling import shuffled
 from briskfit.data.splits import Split
 from briskfit.errors import RunFailed
 from briskfit.inference.ensemble import Ensemble
-from briskfit.inference.outputs import probabilities
-from briskfit.metrics import own_scores, rarest
+from briskfit.metrics import own_scores
 from briskfit.runs.held_out import HeldOut
 from briskfit.runs.result import Baseline
-from briskfit.scores import Score, independent
-from briskfit.scoring.baselines import baselines
-from briskfit.scoring.calibration import fit_decision, fit_temperature
+from briskfit.scores import Score
+from briskfit.scoring.baselines import Rival, baselines
+from briskfit.scoring.finishing import describe_rule, finish_model
+from briskfit.scoring.importance import Trial, importance
 from briskfit.scoring.outputs import Outputs
 from briskfit.settings import Settings
 
 _MISTAKES_KEPT = 24
+_MEMBERS_TRIED, _LEAST_BUDGET = 5, 10_000
 _SAMPLE_ROWS, _SAMPLE_PICTURES = 1_000, 4
 
 
@@ -34,11 +35,13 @@ class RunScores:
     test: Score | None
     members: list[tuple[Score | None, Score | None]]
     baselines: dict[str, Baseline]
-    threshold: float | None
+    importance: dict[str, float] | None
+    rule: dict[str, Any]  # the result's keys on the decision
     held_out: HeldOut
 
     def for_the_result(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("val", "test", "baselines", "threshold")}
+        names = ("val", "test", "baselines", "importance")
+        return {name: getattr(self, name) for name in names} | self.rule
 
 
 def score_run(
@@ -57,7 +60,9 @@ def score_run(
     # Each row as often as it was held out: once in each repeat.
     out_of_fold = np.concatenate([split.val for split in splits])
     on_val = torch.cat(outputs.val)[None] if outputs.val else None
-    _finish_model(ensemble, on_val, dataset, out_of_fold, groups, settings)
+    finish_model(ensemble, on_val, dataset, out_of_fold, groups, settings)
+    rare = ensemble.blueprint.rare
+    assert rare is not None
 
     def scored(of: torch.Tensor, rows: np.ndarray) -> tuple[Score, np.ndarray]:
         found, chances = ensemble.score(of, labels[rows], groups[rows])
@@ -65,7 +70,8 @@ def score_run(
         return found, chances
 
     def alone(of: torch.Tensor, rows: np.ndarray) -> Score:
-        return ensemble.score(of[None], labels[rows], groups[rows], ranks=False)[0]
+        ranks = settings.metric.endswith("auc")
+        return ensemble.score(of[None], labels[rows], groups[rows], ranks)[0]
 
     none: list[Any] = [None] * len(splits)
     val_score, member_vals, val_chances = None, none, np.empty((0, len(dataset.schema.classes)))
@@ -73,54 +79,46 @@ def score_run(
         val_score, val_chances = scored(on_val, out_of_fold)
         member_vals = [alone(of, split.val) for of, split in zip(outputs.val, splits, strict=True)]
         val_score.n = len(np.unique(out_of_fold))
+        if val_score.rare:
+            val_score.rare.n = int((labels[np.unique(out_of_fold)] == rare).sum())
         val_score.spread = stdev(one.accuracy for one in member_vals) if len(splits) > 1 else None
     test_score, member_tests, test_chances = None, none, val_chances[:0]
     if outputs.test is not None:
         test_score, test_chances = scored(outputs.test, test)
         member_tests = [alone(of, test) for of in outputs.test]
 
-    decision, rare = ensemble.blueprint.decision, ensemble.blueprint.rare
-    assert rare is not None
+    shown = test_score or val_score
+    measure = shown.yardstick(settings.metric) if shown else "accuracy"
+    if measure == "loss" and ensemble.blueprint.loss == "mse":  # the baselines' is another loss
+        measure = "accuracy"
+    network = Rival(test_chances, ensemble.decide(test_chances), measure)
+    folds, fits_models = splits[: settings.folds], settings.data.source != "iris"
     return RunScores(
         val_score,
         test_score,
         list(zip(member_vals, member_tests, strict=True)),
-        baselines(
-            dataset,
-            splits[: settings.folds],
-            groups,
-            rare,
-            ensemble.decide(test_chances),
-            settings.data.source != "iris",
+        baselines(dataset, folds, groups, rare, network, settings.metric, fits_models),
+        _importance(ensemble, dataset, splits) if dataset.schema.columns else None,
+        describe_rule(
+            ensemble, val_chances, labels[out_of_fold], groups[out_of_fold], settings.metric
         ),
-        decision[1 - rare] if decision and len(decision) == 2 else None,
         _held_out(ensemble, dataset, groups, out_of_fold, val_chances, test_chances),
     )
 
 
-def _finish_model(
-    ensemble: Ensemble,
-    outputs: torch.Tensor | None,
-    dataset: Dataset,
-    rows: np.ndarray,
-    groups: np.ndarray,
-    settings: Settings,
-) -> None:
-    about, labels = ensemble.blueprint, dataset.labels[rows]
-    if dataset.format == 1:  # a resumed run ends as it would have
-        smoothing, outputs = 0.0, None
-    else:
-        smoothing = settings.label_smoothing
-    rare = rarest(dataset.labels[dataset.training_part], len(about.schema.classes))
-    ensemble.blueprint = about = replace(about, smoothing=smoothing, rare=rare)
-    if outputs is None:
-        return
-    chances = probabilities(outputs[0], about.loss)
-    temperature = fit_temperature(chances, labels, smoothing, independent(groups[rows]))
-    ensemble.blueprint = about = replace(about, temperature=temperature)
-    if settings.metric in ("balanced_accuracy", "f1"):
-        decision = fit_decision(ensemble.combined(outputs).numpy(), labels, rare, settings.metric)
-        ensemble.blueprint = replace(about, decision=decision)
+def _importance(ensemble: Ensemble, dataset: Dataset, splits: Sequence[Split]) -> dict[str, float]:
+    """On each member's validation rows, or without any its training rows, at about a third of the
+    cost of one epoch."""
+
+    def trial(member: Any, split: Split) -> Trial:
+        return Trial(
+            lambda inputs: ensemble.combined(member.outputs(inputs)[None]).numpy(),
+            *(dataset.inputs, dataset.labels, split.val if len(split.val) else split.train),
+        )
+
+    trials = list(map(trial, ensemble.members, splits[:_MEMBERS_TRIED]))
+    budget = max(_LEAST_BUDGET, len(splits[0].train) * len(trials))
+    return importance(trials, [column.name for column in dataset.schema.columns], budget)
 
 
 def _held_out(
