@@ -1,9 +1,10 @@
 """The report's figures, for notebooks. Each returns a matplotlib figure."""
 
-from briskfit.reports.model_figures import column_importance, filters, layers
+from briskfit.reports.curve_figures import calibration, precision_recall, roc
+from briskfit.reports.model_figures import filters, layers
 from briskfit.reports.run_figures import (
-    calibration,
     class_scores,
+    column_importance,
     confusion_matrix,
     learning_curves,
     mistakes,
@@ -20,5 +21,7 @@ __all__ = [
     "leaderboard",
     "learning_curves",
     "mistakes",
+    "precision_recall",
+    "roc",
     "setting_effect",
 ]

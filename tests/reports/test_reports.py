@@ -104,4 +104,4 @@ def test_the_page_fits_a_phone_in_a_real_browser(hostile_run, tmp_path):
     ]
     command += [f"--user-data-dir={tmp_path / 'profile'}", Path("probe.html").absolute().as_uri()]
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
-    assert "<title>true,0,5</title>" in shown
+    assert "<title>true,0,7</title>" in shown

@@ -3,22 +3,20 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import PercentFormatter
 from torch import Tensor, nn
 from torchvision.utils import make_grid
 
-from briskfit.data.splits import shuffled
 from briskfit.errors import UserError
 from briskfit.inference.ensemble import Ensemble
 from briskfit.inference.model_file import load_model
 from briskfit.models.convnet6 import FoldedPair
-from briskfit.reports.canvas import BLUE, Canvas, short, styled
+from briskfit.reports.canvas import Canvas, styled
 from briskfit.reports.run_figures import show_picture, stored
 from briskfit.runs.folder import RunFolder
+from briskfit.scoring.importance import Trial, importance
 
 _MOST_MEMBERS = 10
-_MOST_COLUMNS_TRIED = 200
-_MOST_SHOWN = 20
+_ROWS_PREDICTED = 20_000
 
 
 def _model(run: Any, trust: bool) -> Ensemble:
@@ -80,39 +78,14 @@ def layers(run: Any, trust: bool = False) -> Canvas:
     return figure
 
 
-@styled
-def column_importance(run: Any, trust: bool = False) -> Canvas:
-    """How far the probability of the true class falls when one column is shuffled."""
+def measured_importance(run: Any, trust: bool) -> dict[str, float]:
+    """For a run of format 1, which stored none, from its sample of held-out rows."""
     ensemble, (held_out, _) = _model(run, trust), stored(run)
-    columns = ensemble.blueprint.schema.columns
-    if not columns:
-        raise UserError("This figure needs a model that was trained on a table.")
     del ensemble.members[_MOST_MEMBERS:]
-    known = held_out.labels[held_out.sample] < len(ensemble.blueprint.schema.classes)
-    inputs, labels = held_out.sample_inputs[known], held_out.labels[held_out.sample][known]
-    turns = max(1, 500 // len(labels))  # few rows are shuffled several times
-    inputs, labels = np.tile(inputs, (turns, 1)), np.tile(labels, turns)
-
-    def chance(column: int | None) -> float:
-        changed = inputs.copy()
-        if column is not None:
-            changed[:, column] = inputs[shuffled(len(inputs), column), column]
-        return float(ensemble.probabilities(changed)[np.arange(len(labels)), labels].mean())
-
-    falls = chance(None) - np.array(
-        [chance(at) for at in range(len(columns))[:_MOST_COLUMNS_TRIED]]
-    )
-    shown = (-falls).argsort()[:_MOST_SHOWN]
-    figure = Canvas(1.1 + 0.26 * len(shown))
-    axes = figure.subplots()
-    axes.barh(range(len(shown)), falls[shown], color=BLUE)
-    axes.set_yticks(range(len(shown)), [short(columns[at].name) for at in shown])
-    axes.invert_yaxis()
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.set_xlabel("fall in the true class's probability when shuffled")
-    if len(falls) < len(columns):
-        axes.set_title(f"Among the first {len(falls)} of {len(columns):,} columns")
-    return figure
+    schema, labels = ensemble.blueprint.schema, held_out.labels[held_out.sample]
+    known = np.flatnonzero(labels < len(schema.classes))
+    trial = Trial(ensemble.probabilities, held_out.sample_inputs, labels, known)
+    return importance([trial], [column.name for column in schema.columns], _ROWS_PREDICTED)
 
 
 def has_convolutions(run: Any, trust: bool) -> bool:

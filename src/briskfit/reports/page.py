@@ -12,7 +12,7 @@ import jinja2
 from briskfit.data.schema import Column
 from briskfit.errors import UserError
 from briskfit.inference.blueprint import Untrusted, read_blueprint
-from briskfit.reports import run_figures, summary, sweep_figures
+from briskfit.reports import curve_figures, run_figures, summary, sweep_figures
 from briskfit.reports.canvas import Canvas
 from briskfit.reports.leaderboard import Leaderboard
 from briskfit.runs.folder import RunFolder
@@ -65,13 +65,13 @@ def write_report(source: Path, output: Path | None, trust: bool, force: bool) ->
 def _folder_page(path: Path) -> str:
     board = Leaderboard.of_folder(path)
     varied = sweep_figures.varied_settings(board)[:_MOST_SETTINGS_DRAWN]
-    bounds = [bound for entry in board.ranked if entry.val for bound in entry.val.interval]
+    bounds = [bound for entry in board.ranked for bound in entry.interval or ()]
     return _render(
         "folder.html",
         title=f"Runs in {path.resolve().name}",
         board=board,
         low=min(bounds, default=0),
-        span=max(bounds, default=1) - min(bounds, default=0),
+        span=max(bounds, default=1) - min(bounds, default=0) or 1,
         effects={key: sweep_figures.setting_effect(board, key) for key in varied},
     )
 
@@ -107,28 +107,39 @@ def _held_out_parts(folder: RunFolder, result: Result) -> dict[str, Any]:
     held_out, classes = run_figures.stored(folder.path)
     parts = {
         "confusion": run_figures.confusion_matrix(folder.path),
-        "calibration": run_figures.calibration(folder.path),
+        "calibration": curve_figures.calibration(folder.path),
         "class_scores": run_figures.class_scores(folder.path),
         "per_class": breakdown(held_out.labels, held_out.predicted, classes)["per_class"],
     }
-    if len(held_out.mistakes) and result.data.picture_shape:
+    if curve_figures.drawn_classes(held_out, result):
+        parts["precision_recall"] = curve_figures.precision_recall(folder.path)
+        parts["roc"] = curve_figures.roc(folder.path)
+    mistakes = _mistakes(held_out, classes)
+    if mistakes and result.data.picture_shape:
         parts["mistaken_pictures"] = run_figures.mistakes(folder.path)
-    elif len(held_out.mistakes) and result.data.features:
+        if held_out.origins is not None and held_out.origins.dtype.kind == "U":
+            parts["mistaken_files"] = mistakes
+    elif mistakes and result.data.features:
         columns = read_blueprint(folder.model)[0].schema.columns[:_MOST_COLUMNS_SHOWN]
         parts["columns"] = [column.name for column in columns]
-        parts["mistaken_rows"] = _mistaken_rows(held_out, classes, columns)
+        parts["numbered"] = held_out.origins is not None
+        parts["mistaken_rows"] = [
+            [*mistake, *map(_cell, columns, inputs.tolist())]
+            for mistake, inputs in zip(mistakes, held_out.mistake_inputs, strict=False)
+        ]
     return parts
 
 
-def _mistaken_rows(held_out: HeldOut, classes: list[Any], columns: list[Column]) -> list[list[Any]]:
+def _mistakes(held_out: HeldOut, classes: list[Any]) -> list[list[Any]]:
+    names = run_figures.row_names(held_out, held_out.mistakes[: run_figures.MISTAKES_SHOWN])
     return [
         [
+            *[name] * bool(name),
             classes[held_out.labels[at]],
             classes[held_out.predicted[at]],
             f"{held_out.confidence[at]:.0%}",
         ]
-        + [_cell(column, float(value)) for column, value in zip(columns, inputs, strict=False)]
-        for at, inputs in zip(held_out.mistakes[:12], held_out.mistake_inputs, strict=False)
+        for at, name in zip(held_out.mistakes, names, strict=False)
     ]
 
 
@@ -137,16 +148,18 @@ def _cell(column: Column, value: float) -> str:
         return ""
     if column.kind == "date":
         return str(datetime.date(1970, 1, 1) + datetime.timedelta(value + column.offset))
+    if column.kind == "time":
+        return str(datetime.timedelta(seconds=round(value + column.offset)))
     if column.kind == "number":
         return f"{float(f'{value:.7g}') + column.offset:.15g}"
     return column.levels[int(value)][-1]
 
 
 def _model_parts(folder: RunFolder, result: Result, trust: bool) -> dict[str, Any]:
+    if result.data.features:
+        return {"importance": run_figures.column_importance(folder.path, trust)}
     from briskfit.reports import model_figures
 
-    if result.data.features:
-        return {"importance": model_figures.column_importance(folder.path, trust)}
     if result.data.picture_shape and model_figures.has_convolutions(folder.path, trust):
         return {
             name: getattr(model_figures, name)(folder.path, trust) for name in ("filters", "layers")

@@ -2,20 +2,23 @@
 
 import csv
 import math
+import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
 from briskfit.errors import UserError
-from briskfit.reports.canvas import BLUE, GREY, ORANGE, Canvas, short, styled
+from briskfit.reports.canvas import BLUE, ORANGE, Canvas, short, styled
 from briskfit.reports.evaluation import class_names
 from briskfit.runs.folder import RunFolder
 from briskfit.runs.held_out import HeldOut
 from briskfit.scores import breakdown
 
 MOST_CLASSES_SHOWN = 20
-_MOST_MEMBERS_SHOWN = 20
+MISTAKES_SHOWN = 12
+_MOST_MEMBERS_SHOWN = _MOST_COLUMNS_SHOWN = 20
 
 
 def stored(run: Any) -> tuple[HeldOut, list[Any]]:
@@ -108,30 +111,35 @@ def class_scores(run: Any) -> Canvas:
 
 
 @styled
-def calibration(run: Any) -> Canvas:
-    """How often the model is right against how sure it is, in groups of equally many rows."""
-    held_out, _ = stored(run)
-    hits = held_out.labels == held_out.predicted
-    groups = np.array_split(held_out.confidence.argsort(), np.clip(len(hits) // 15, 1, 10))
-    sure, right = (
-        np.array([part[group].mean() for group in groups]) for part in (held_out.confidence, hits)
-    )
-    figure = Canvas(4.4)
+def column_importance(run: Any, trust: bool = False) -> Canvas:
+    """How far the probability of the true class falls when one column is shuffled."""
+    result = RunFolder.open(run).read_finished()
+    if not result.data.features:
+        raise UserError("This figure needs a model that was trained on a table.")
+    if (falls := result.importance) is None:
+        from briskfit.reports.model_figures import measured_importance
+
+        falls = measured_importance(run, trust)
+    shown = list(falls)[:_MOST_COLUMNS_SHOWN]
+    figure = Canvas(1.1 + 0.26 * len(shown))
     axes = figure.subplots()
-    low = max(0, min(sure.min(), right.min()) - 0.05)
-    axes.plot([low, 1], [low, 1], "--", color=GREY, label="as sure as it is right")
-    axes.plot(
-        sure,
-        right,
-        "o-",
-        color=BLUE,
-        label=f"this model, off by {abs(sure - right).mean():.1%} on average",
-    )
-    axes.set(xlabel="confidence", ylabel="accuracy")
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
-    axes.legend(loc="lower right")
+    axes.barh(range(len(shown)), [falls[name] for name in shown], color=BLUE)
+    axes.set_yticks(range(len(shown)), [short(name) for name in shown])
+    axes.invert_yaxis()
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.set_xlabel("fall in the true class's probability when shuffled")
     return figure
+
+
+def row_names(held_out: HeldOut, positions: np.ndarray) -> list[str]:
+    """Row numbers, or files within the folder that holds them all. Format 1 kept neither."""
+    if held_out.origins is None:
+        return [""] * len(positions)
+    names = [str(one) for one in held_out.origins[positions]]
+    if held_out.origins.dtype.kind != "U":
+        return names
+    folder = os.path.commonpath([Path(one).parent for one in held_out.origins.tolist()]) + os.sep
+    return [name.removeprefix(folder) for name in names]
 
 
 def show_picture(axes: Any, pixels: np.ndarray) -> None:
@@ -146,9 +154,9 @@ def mistakes(run: Any) -> Canvas:
     held_out, classes = stored(run)
     if held_out.mistake_inputs.ndim != 4:
         raise UserError("This figure shows pictures. A table's mistakes are in its report.")
-    shown = held_out.mistakes[:12]
+    shown = held_out.mistakes[:MISTAKES_SHOWN]
     rows = max(1, math.ceil(len(shown) / 4))
-    figure = Canvas(1.6 * rows)
+    figure, names = Canvas(1.75 * rows), row_names(held_out, shown)
     for place, (at, pixels) in enumerate(zip(shown, held_out.mistake_inputs, strict=False), 1):
         axes = figure.add_subplot(rows, 4, place)
         show_picture(axes, pixels)
@@ -156,4 +164,6 @@ def mistakes(run: Any) -> Canvas:
             short(classes[part[at]], 12) for part in (held_out.labels, held_out.predicted)
         )
         axes.set_title(f"is {true}\nsaid {said}, {held_out.confidence[at]:.0%}", size=8)
+        below: Any = {"ha": "center", "va": "top", "transform": axes.transAxes}
+        axes.text(0.5, -0.04, short(names[place - 1]), size=7, **below)
     return figure

@@ -8,7 +8,9 @@ from matplotlib.ticker import PercentFormatter
 
 from briskfit.errors import UserError, suggestion
 from briskfit.reports.canvas import BLUE, GREY, Canvas, short, styled
-from briskfit.reports.leaderboard import Entry, Leaderboard, spelled
+from briskfit.reports.differences import spelled
+from briskfit.reports.leaderboard import Entry, Leaderboard
+from briskfit.reports.summary import TITLES
 
 _MOST_SHOWN = 20
 
@@ -21,22 +23,29 @@ def _ranked(folder: Any) -> list[Entry]:
 
 
 def _with_intervals(entries: list[Any]) -> tuple[np.ndarray, np.ndarray]:
-    accuracy = np.array([entry.val.accuracy for entry in entries])
-    return accuracy, abs(np.array([entry.val.interval for entry in entries]).T - accuracy)
+    scores = np.array([entry.value for entry in entries])
+    bounds = np.array([entry.interval or [entry.value] * 2 for entry in entries])
+    return scores, abs(bounds.T - scores)
+
+
+def _name_axis(axis: Any, metric: str) -> None:
+    axis.set_label_text(f"validation {TITLES[metric]}")
+    if metric.endswith("accuracy"):
+        axis.set_major_formatter(PercentFormatter(1))
 
 
 @styled
 def leaderboard(folder: Any) -> Canvas:
-    """The first twenty settings, with the 95% intervals of their validation accuracy."""
+    """The first twenty settings, with the 95% intervals of their validation score."""
     entries = _ranked(folder)[:_MOST_SHOWN]
-    accuracy, errors = _with_intervals(entries)
+    scores, errors = _with_intervals(entries)
     figure = Canvas(1 + 0.28 * len(entries), 7)
     axes = figure.subplots()
-    axes.errorbar(accuracy, range(len(entries)), xerr=errors, fmt="o", color=BLUE, ecolor=GREY)
+    axes.errorbar(scores, range(len(entries)), xerr=errors, fmt="o", color=BLUE, ecolor=GREY)
     labels = [short(entry.label or entry.name, 44) for entry in entries]
     axes.set_yticks(range(len(entries)), labels)
-    axes.set(xlabel="validation accuracy", ylim=(len(entries) - 0.5, -0.5))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(ylim=(len(entries) - 0.5, -0.5))
+    _name_axis(axes.xaxis, entries[0].metric)
     return figure
 
 
@@ -47,7 +56,7 @@ def varied_settings(board: Leaderboard) -> list[str]:
 
 @styled
 def setting_effect(folder: Any, key: str) -> Canvas:
-    """Validation accuracy against one setting, with the best of each value's runs marked."""
+    """The validation score against one setting, with the best of each value's runs marked."""
     ranked: list[Any] = _ranked(folder)
     entries = [entry for entry in ranked if key in entry.settings]
     if not entries:
@@ -57,20 +66,20 @@ def setting_effect(folder: Any, key: str) -> Canvas:
     values = [entry.settings[key] for entry in entries]
     names = list(dict.fromkeys(map(spelled, values)))  # best first
     best = [[*map(spelled, values)].index(name) for name in names[:_MOST_SHOWN]]
-    accuracy, errors = _with_intervals(entries)
+    scores, errors = _with_intervals(entries)
     if all(type(value) in (int, float) for value in values):
         figure, places = Canvas(), np.array(values)
         axes = figure.subplots()
-        axes.plot(places, accuracy, ".", color=GREY)
+        axes.plot(places, scores, ".", color=GREY)
         axes.errorbar(
-            places[best], accuracy[best], errors[:, best], fmt="o", color=BLUE, elinewidth=1
+            places[best], scores[best], errors[:, best], fmt="o", color=BLUE, elinewidth=1
         )
         if places.min() > 0 and places.max() > 20 * places.min():
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:g}")
             axes.xaxis.set_minor_formatter("")
-        axes.set(xlabel=short(key, 60), ylabel="validation accuracy")
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.set(xlabel=short(key, 60))
+        _name_axis(axes.yaxis, entries[0].metric)
         return figure
 
     figure, places = (
@@ -78,11 +87,11 @@ def setting_effect(folder: Any, key: str) -> Canvas:
         np.array([names.index(spelled(v)) for v in values]),
     )
     axes = figure.subplots()
-    axes.plot(accuracy, places, ".", color=GREY)
+    axes.plot(scores, places, ".", color=GREY)
     axes.errorbar(
-        accuracy[best], places[best], xerr=errors[:, best], fmt="o", color=BLUE, elinewidth=1
+        scores[best], places[best], xerr=errors[:, best], fmt="o", color=BLUE, elinewidth=1
     )
     axes.set_yticks(range(len(best)), [short(name) for name in names[: len(best)]])
-    axes.set(xlabel="validation accuracy", ylabel=short(key, 20), ylim=(len(best) - 0.5, -0.5))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(ylabel=short(key, 20), ylim=(len(best) - 0.5, -0.5))
+    _name_axis(axes.xaxis, entries[0].metric)
     return figure
