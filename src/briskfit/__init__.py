@@ -7,14 +7,26 @@ from briskfit.errors import RunFailed, UserError
 
 if TYPE_CHECKING:
     from briskfit.api import Run, compare, load, report, resume, train
+    from briskfit.estimator import BriskClassifier
 
-__all__ = ["Run", "RunFailed", "UserError", "compare", "load", "report", "resume", "train"]
+__all__ = [
+    "BriskClassifier",
+    "Run",
+    "RunFailed",
+    "UserError",
+    "compare",
+    "load",
+    "report",
+    "resume",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `briskfit --help` answers at once."""
     if name in __all__:
-        return getattr(import_module("briskfit.api"), name)
+        home = "estimator" if name == "BriskClassifier" else "api"
+        return getattr(import_module(f"briskfit.{home}"), name)
     if name in ("figures", "lightning", "models"):
         return import_module(f"briskfit.{name}")
     raise AttributeError(f"module 'briskfit' has no attribute {name!r}")

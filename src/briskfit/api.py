@@ -51,11 +51,15 @@ class Run:
 
         return pd.read_csv(self.folder.history)
 
-    def evaluate(self, data: Any = None, trust: bool = False) -> dict[str, Any]:
-        """Scores, also for each class, on the run's test rows or on new labelled data."""
+    def evaluate(self, data: Any = None, trust: bool = False, part: str = "test") -> dict[str, Any]:
+        """Scores, also for each class: on new labelled data, or the run's `test` or `val` rows."""
         from briskfit.reports.evaluation import stored_evaluation
 
-        return stored_evaluation(self.folder) if data is None else load(self, trust).evaluate(data)
+        if data is None:
+            return stored_evaluation(self.folder, part)[0]
+        if part != "test":
+            raise UserError("`part` chooses among the run's own rows. Give it or `data`, not both.")
+        return load(self, trust).evaluate(data)
 
 
 def train(
@@ -157,23 +161,40 @@ def _as_keyboard_interrupt() -> Iterator[None]:
         raise
 
 
-def load(path: PathLike, trust: bool = False, **reading: Any) -> "Model":
+def load(path: PathLike, trust: bool = False, positive: Any = None, **reading: Any) -> "Model":
     """The model of a run folder, or of a model file alone.
 
-    `trust` allows importing a model class of your own that the file names. `reading` is `header`,
-    `decimal` and `day_first`, for tables that could be read two ways.
+    `trust` allows importing a model class of your own that the file names. `positive` is the class
+    that a threshold is for, by default the rarer of two. `reading` is `header`, `decimal`,
+    `day_first` and `sheet`, for tables that could be read two ways.
     """
     from briskfit.inference.model_file import load_model
     from briskfit.inference.predictor import Model
 
-    return Model(load_model(Path(path).expanduser(), trust), **reading)
+    path = Path(path).expanduser()
+    model = Model(load_model(path, trust), positive, **reading)
+    if model.positive is None and len(model.classes) == 2:
+        model.positive = _rarer_held_out(RunFolder(path if path.is_dir() else path.parent), path)
+    return model
 
 
-def compare(folder: PathLike = "runs", all_tests: bool = False) -> list[dict[str, Any]]:
+def _rarer_held_out(folder: RunFolder, loaded: Path) -> int | None:
+    """A model file of format 1 does not say which class is rarer, but its run's rows do."""
+    from briskfit.runs.held_out import HeldOut
+
+    if loaded not in (folder.path, folder.model) or not folder.held_out.is_file():
+        return None
+    labels = HeldOut.load(folder.held_out).labels
+    return int((labels == 1).sum() <= (labels == 0).sum()) if len(labels) else None
+
+
+def compare(
+    folder: PathLike = "runs", all_tests: bool = False, metric: str | None = None
+) -> list[dict[str, Any]]:
     """The runs in a folder, best first, as `briskfit compare --json` gives them."""
     from briskfit.reports.leaderboard import Leaderboard
 
-    return Leaderboard.of_folder(Path(folder)).records(all_tests)
+    return Leaderboard.of_folder(Path(folder), metric).records(all_tests)
 
 
 def report(

@@ -101,6 +101,13 @@ def _reading(parser: _Parser) -> None:
         action=argparse.BooleanOptionalAction,
         help="whether 01/02/2024 is in February",
     )
+    group.add_argument("--sheet", help="of a workbook: a name or a 0-based position")
+
+
+def _threshold(parser: _Parser) -> None:
+    about = "predict the rarer of two classes from this probability on"
+    parser.add_argument("--threshold", metavar="P", type=float, help=about)
+    parser.add_argument("--positive", metavar="CLASS", help="the class that --threshold is for")
 
 
 def _train(parser: _Parser) -> None:
@@ -164,6 +171,11 @@ def _compare(parser: _Parser) -> None:
     parser.add_argument(
         "--all-tests", action="store_true", help="show every test score, not only the winner's"
     )
+    parser.add_argument(
+        "--metric",
+        metavar="NAME",
+        help="accuracy, balanced_accuracy, f1, roc_auc, pr_auc or loss; by default the runs' own",
+    )
 
 
 def _evaluate(parser: _Parser) -> None:
@@ -172,6 +184,10 @@ def _evaluate(parser: _Parser) -> None:
         "data", metavar="DATA", nargs="?", type=_path, help="by default, the run's test rows"
     )
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
+    parser.add_argument(
+        "--part", choices=("test", "val"), help="of the run's own rows; val is the out-of-fold ones"
+    )
+    _output(parser, "also write a CSV file, with a line for each row")
     _trust(parser)
     _reading(parser)
 
@@ -182,8 +198,34 @@ def _predict(parser: _Parser) -> None:
         "input", metavar="INPUT", type=_path, help="a table, a picture or a folder of pictures"
     )
     _output(parser, "a CSV file; by default, standard output")
+    parser.add_argument(
+        "--keep",
+        metavar="COLUMN",
+        nargs="+",
+        action="extend",
+        help="copy these columns of the input, as they were written",
+    )
+    parser.add_argument(
+        "--no-probabilities", action="store_true", help="write the predictions alone"
+    )
+    _threshold(parser)
     _trust(parser)
     _reading(parser)
+
+
+def _serve(parser: _Parser) -> None:
+    _run(parser)
+    parser.add_argument(
+        "--port", type=int, default=8000, help="by default 8000; 0 finds a free one"
+    )
+    parser.add_argument(
+        "--host", default="127.0.0.1", help="by default 127.0.0.1, which only this machine reaches"
+    )
+    parser.add_argument(
+        "--max-mb", type=float, default=10, metavar="MB", help="the largest request; by default 10"
+    )
+    _threshold(parser)
+    _trust(parser)
 
 
 def _export(parser: _Parser) -> None:
@@ -204,6 +246,7 @@ COMMANDS = {
     "compare": (_compare, "Rank the runs in a folder on their validation rows."),
     "evaluate": (_evaluate, "Score a model on its test rows or on new labelled data."),
     "predict": (_predict, "Predict from a table or from pictures."),
+    "serve": (_serve, "Answer requests for predictions over HTTP."),
     "export": (_export, "Write a model as ONNX, with its preprocessing inside."),
     "report": (_report, "Write an HTML report of a run or a folder of runs."),
 }

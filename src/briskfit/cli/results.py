@@ -1,6 +1,7 @@
 """The commands that use finished runs."""
 
 import argparse
+import gc
 import json
 import sys
 from collections.abc import Iterator
@@ -9,20 +10,20 @@ from typing import TYPE_CHECKING, Any
 
 from briskfit import api, progress
 from briskfit.errors import Ambiguous, UserError
+from briskfit.inference.csv_output import write_predictions, write_rows
+from briskfit.reports.evaluation import evaluation_text, stored_evaluation
 from briskfit.reports.leaderboard import Leaderboard
-from briskfit.reports.listing import aligned, as_csv, as_text
-from briskfit.reports.summary import percent, score_text
+from briskfit.reports.listing import as_csv, as_text
+from briskfit.runs.folder import RunFolder
+from briskfit.runs.held_out import Rows
 from briskfit.runs.output import Kind, writing
-from briskfit.scores import Score
 
 if TYPE_CHECKING:
     from briskfit.inference.predictor import Model
 
-_MOST_CLASSES_IN_A_MATRIX = 20
-
 
 def compare(options: argparse.Namespace) -> None:
-    board = Leaderboard.of_folder(options.folder)
+    board = Leaderboard.of_folder(options.folder, options.metric)
     if options.json:
         print(json.dumps(board.records(options.all_tests), indent=1))
     elif options.csv:
@@ -32,47 +33,65 @@ def compare(options: argparse.Namespace) -> None:
 
 
 def evaluate(options: argparse.Namespace) -> None:
-    if options.data:
-        with _model(options) as model:
-            scores = model.evaluate(options.data)
-    elif options.run.is_file():
-        raise UserError("A model file alone has no test rows. Give labelled data after it.")
+    if options.output is None:
+        scores, _ = _scored(options)
     else:
-        scores = api.Run(options.run).evaluate()
-    print(json.dumps(scores, indent=1) if options.json else progress.printable(_evaluation(scores)))
-
-
-def _evaluation(scores: dict[str, Any]) -> str:
-    measures = ("recall", "precision", "f1")
-    table = [["class", "rows", *measures]] + [
-        [str(one["class"]), f"{one['n']:,}", *(percent(one[name]) for name in measures)]
-        for one in scores["per_class"]
-    ]
-    names = [str(name) for name in scores["classes"]]
-    matrix = [["true \\ predicted", *(name[:15] for name in names)]]
-    matrix += [[name, *map(str, row)] for name, row in zip(names, scores["confusion"], strict=True)]
-    too_large = ["The confusion matrix is too large to print; --json gives it."]
-    return "\n".join(
-        [
-            f"Accuracy           {score_text(Score.from_plain(scores))}",
-            f"Balanced accuracy  {percent(scores['balanced_accuracy'], scores['n'])}",
-            *("", *aligned(table), ""),
-            *(aligned(matrix) if len(names) <= _MOST_CLASSES_IN_A_MATRIX else too_large),
-        ]
+        inputs = (options.run, options.data or options.run)
+        with writing(options.output, Kind.HELD_OUT_ROWS, options.force, inputs) as file:
+            scores, rows = _scored(options)
+            write_rows(rows, scores["classes"], file)
+        progress.note(f"Wrote {len(rows.labels):,} rows to {options.output}.")
+    print(
+        json.dumps(scores, indent=1)
+        if options.json
+        else progress.printable(evaluation_text(scores))
     )
 
 
-def predict(options: argparse.Namespace) -> None:
-    from briskfit.inference.csv_output import write_predictions
+def _scored(options: argparse.Namespace) -> tuple[dict[str, Any], Rows]:
+    if options.data and options.part:
+        raise UserError("--part chooses among the run's own rows. Give it or data, not both.")
+    if options.data:
+        with _reading_model(options) as model:
+            return model.scored(options.data)
+    if options.run.is_file():
+        raise UserError("A model file alone has no test rows. Give labelled data after it.")
+    return stored_evaluation(RunFolder.open(options.run), options.part or "test")
 
-    with _model(options) as model:
+
+def predict(options: argparse.Namespace) -> None:
+    keep = tuple(dict.fromkeys(options.keep or ()))
+    wishes = (options.threshold, not options.no_probabilities)
+    with _reading_model(options, positive=options.positive, keep=keep) as model:
+        if options.positive is not None and options.threshold is None:
+            raise UserError(
+                "--positive names the class that a threshold is for. Add --threshold P."
+            )
+        _announce_threshold(model, options.threshold)
         if options.output is None:
-            write_predictions(model, options.input, sys.stdout.buffer)
+            write_predictions(model, options.input, sys.stdout.buffer, *wishes)
             return
         inputs = (options.run, options.input)
         with writing(options.output, Kind.PREDICTIONS, options.force, inputs) as file:
-            rows = write_predictions(model, options.input, file)
+            rows = write_predictions(model, options.input, file, *wishes)
     progress.note(f"Wrote {rows:,} predictions to {options.output}.")
+
+
+def serve(options: argparse.Namespace) -> None:
+    from briskfit import serving
+
+    model = api.load(options.run, options.trust, options.positive)
+    _announce_threshold(model, options.threshold)
+    gc.freeze()  # a server runs for long: it collects its garbage often, but not the imports'
+    gc.set_threshold(2_000)
+    serving.serve(model, options.host, options.port, options.threshold, options.max_mb)
+
+
+def _announce_threshold(model: "Model", threshold: float | None) -> None:
+    model.check_threshold(threshold)
+    if threshold is not None and model.positive is not None:
+        name = model.classes[model.positive]
+        progress.note(f"Predicting {name} from a probability of {threshold} on.")
 
 
 def export(options: argparse.Namespace) -> None:
@@ -87,10 +106,10 @@ def report(options: argparse.Namespace) -> None:
 
 
 @contextmanager
-def _model(options: argparse.Namespace) -> Iterator["Model"]:
+def _reading_model(options: argparse.Namespace, **more: Any) -> Iterator["Model"]:
     """A reader's advice names `train`'s settings, which are options here."""
-    reading = {name: getattr(options, name) for name in ("header", "decimal", "day_first")}
-    model = api.load(options.run, options.trust, **reading)
+    reading = {name: getattr(options, name) for name in ("header", "decimal", "day_first", "sheet")}
+    model = api.load(options.run, options.trust, **reading, **more)
     try:
         yield model
     except Ambiguous as error:

@@ -2,39 +2,42 @@
 
 import os
 from collections.abc import Iterator
+from functools import cached_property
 from importlib import import_module
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from briskfit import progress
-from briskfit.data import arrays
 from briskfit.data.incoming import Chunk, Reading, as_source
 from briskfit.data.labels import match_classes
 from briskfit.data.schema import Label
-from briskfit.errors import UserError, listing
+from briskfit.errors import UserError, listing, suggestion
+from briskfit.inference import stacked
 from briskfit.inference.ensemble import Ensemble
+from briskfit.runs.held_out import Rows
 from briskfit.runs.output import Kind, writing
 from briskfit.scores import breakdown
 
 
 class Model:
-    """A trained model. It takes a path, a DataFrame, rows, or uint8 pictures N×H×W[×C].
+    """A trained model. It takes a path, a DataFrame, rows, or pictures: files, Pillow images, or
+    numbers of any type as N×H×W, N×H×W×C, N×C×H×W or one flat row a picture.
 
-    `header`, `decimal` and `day_first` settle how to read a table that could be read two ways.
+    `header`, `decimal`, `day_first` and `sheet` settle how to read a table that could be read two
+    ways. `positive` is the class that a threshold is for, by default the rarer of two.
     """
 
-    def __init__(self, ensemble: Ensemble, **reading: Any) -> None:
-        self.ensemble = ensemble
-        self.schema = ensemble.blueprint.schema
-        self._about: tuple[Any, ...]
-        if shape := ensemble.blueprint.array_shape:
-            self._incoming, self._about = arrays, (shape,)
-        else:  # each imports only what its kind needs
-            kind = "pictures" if self.schema.picture_shape else "tables"
-            self._incoming = import_module(f"briskfit.data.{kind}.incoming")
-            self._about = (self.schema, Reading(**reading))
+    def __init__(self, ensemble: Ensemble, positive: Any = None, **reading: Any) -> None:
+        self.ensemble, self.schema = ensemble, ensemble.blueprint.schema
+        self.reading = Reading(**reading)
+        self.positive = ensemble.blueprint.rare if positive is None else self._position(positive)
+        shape = ensemble.blueprint.array_shape
+        self._about: tuple[Any, ...] = (shape,) if shape else (self.schema, self.reading)
+        kind = "pictures.incoming" if self.schema.picture_shape else "tables.incoming"
+        self._reader = f"briskfit.data.{'arrays' if shape else kind}"  # only its own is imported
 
     def __repr__(self) -> str:
         return f"<briskfit model: {self.ensemble.blueprint.model.name}, {listing(self.classes, 5)}>"
@@ -43,21 +46,82 @@ class Model:
     def classes(self) -> list[Label]:
         return list(self.schema.classes)
 
-    def predict(self, x: Any) -> np.ndarray:
-        """The label of each row, spelled as in the training data."""
-        mixed = len(set(map(type, self.classes))) > 1
-        return np.array(self.classes, object if mixed else None)[
-            self.ensemble.decide(self.predict_proba(x))
-        ]
+    def predict(self, x: Any, threshold: float | None = None) -> np.ndarray:
+        """The label of each row, spelled as in the training data. A `threshold` overrules the
+        model's own rule: the rarer of two classes is given from that probability on."""
+        self.check_threshold(threshold)
+        return self.labels(self.predict_proba(x), threshold)
 
     def predict_proba(self, x: Any) -> np.ndarray:
         """rows × classes, in the order of `classes`."""
-        parts = [self.ensemble.probabilities(chunk.inputs) for chunk in self.chunks(x)]
+        parts = [self.probabilities(chunk.inputs) for chunk in self.chunks(x)]
         return np.concatenate(parts or [np.empty((0, len(self.classes)), np.float32)])
 
     def evaluate(self, data: Any) -> dict[str, Any]:
         """Scores on labelled data: a path, a DataFrame, or inputs and labels."""
-        found = self._incoming.examples(as_source(data), *self._about)
+        return self.scored(data)[0]
+
+    def export(self, path: str | os.PathLike[str], force: bool = False) -> float:
+        """Write the model as ONNX. Returns how far ONNX Runtime's probabilities are from ours."""
+        from briskfit.inference.onnx_export import to_onnx
+
+        with writing(Path(path).expanduser(), Kind.ONNX, force) as file:
+            content, gap = to_onnx(self.ensemble)
+            file.write(content)
+        return gap
+
+    def chunks(self, x: Any) -> Iterator[Chunk]:
+        """The input, encoded, in pieces that fit in memory."""
+        return import_module(self._reader).chunks(as_source(x), *self._about)
+
+    def probabilities(self, inputs: np.ndarray) -> np.ndarray:
+        """Of encoded rows."""
+        if 0 < len(inputs) <= stacked.FEW_ROWS and self._stacked:
+            return self.ensemble.combined(self._stacked.outputs(inputs)).numpy()
+        return self.ensemble.probabilities(inputs)
+
+    @cached_property
+    def _stacked(self) -> stacked.Stacked | None:
+        return stacked.Stacked(self.ensemble) if stacked.can_stack(self.ensemble) else None
+
+    def decide(self, chances: np.ndarray, threshold: float | None = None) -> np.ndarray:
+        """Each row's position in `classes`."""
+        if threshold is None:
+            return self.ensemble.decide(chances)
+        self.check_threshold(threshold)
+        assert self.positive is not None
+        return np.where(chances[:, self.positive] >= threshold, self.positive, 1 - self.positive)
+
+    def labels(self, chances: np.ndarray, threshold: float | None = None) -> np.ndarray:
+        mixed = len(set(map(type, self.classes))) > 1
+        return np.array(self.classes, object if mixed else None)[self.decide(chances, threshold)]
+
+    def check_threshold(self, threshold: Any) -> None:
+        if threshold is None:
+            return
+        if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
+            raise UserError(f"A threshold is a probability from 0 to 1, not {threshold!r}.")
+        if len(self.classes) != 2:
+            raise UserError(
+                f"A threshold is for a model of two classes, and this has {len(self.classes)}. "
+                "To favour its rarer ones, train with metric=balanced_accuracy or metric=f1."
+            )
+        if self.positive is None:
+            raise UserError(
+                f"This model file does not say which of {listing(self.classes)} is rarer. Name the "
+                "class that the threshold is for: --positive CLASS (in Python, load(positive=...))."
+            )
+
+    def _position(self, name: Any) -> int:
+        position = int(match_classes([name], self.classes)[0])
+        if position >= len(self.classes):
+            advice = suggestion(name, [str(one) for one in self.classes])
+            raise UserError(f"The model has no class {name}. {advice}")
+        return position
+
+    def scored(self, data: Any) -> tuple[dict[str, Any], Rows]:
+        """What `evaluate` gives, and each row's part in it."""
+        found = import_module(self._reader).examples(as_source(data), *self._about)
         inputs, spellings, notes = found.inputs, found.labels, found.notes
         shape = self.schema.picture_shape
         classes = self.classes
@@ -77,17 +141,6 @@ class Model:
         for note in notes:
             progress.note(note)
         result, chances = self.ensemble.score(self.ensemble.outputs(inputs), labels, found.groups)
-        return result.to_plain() | breakdown(labels, self.ensemble.decide(chances), classes)
-
-    def export(self, path: str | os.PathLike[str], force: bool = False) -> float:
-        """Write the model as ONNX. Returns how far ONNX Runtime's probabilities are from ours."""
-        from briskfit.inference.onnx_export import to_onnx
-
-        with writing(Path(path).expanduser(), Kind.ONNX, force) as file:
-            content, gap = to_onnx(self.ensemble)
-            file.write(content)
-        return gap
-
-    def chunks(self, x: Any) -> Iterator[Chunk]:
-        """The input, encoded, in pieces that fit in memory."""
-        return self._incoming.chunks(as_source(x), *self._about)
+        origins = np.arange(1, len(labels) + 1) if found.origins is None else found.origins
+        rows = Rows(labels, self.decide(chances), chances, origins)
+        return result.to_plain() | breakdown(labels, rows.predicted, classes), rows

@@ -1,0 +1,47 @@
+"""A table's members as one module, for a few rows, where a call costs more than its arithmetic."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from briskfit.inference.ensemble import Ensemble
+from briskfit.models.mlp import MLP
+from briskfit.models.stack import stack
+
+FEW_ROWS = 32
+_MOST_PARAMETERS = 50_000_000  # the stack is a second copy of them
+
+
+def can_stack(ensemble: Ensemble) -> bool:
+    return (
+        bool(ensemble.blueprint.schema.columns)
+        and len(ensemble.members) > 1
+        and all(type(member.network) is MLP for member in ensemble.members)
+        and sum(one.numel() for one in ensemble.parameters()) <= _MOST_PARAMETERS
+    )
+
+
+class Stacked:
+    """Gives what `Ensemble.outputs` does, in one pass for each architecture among the members."""
+
+    def __init__(self, ensemble: Ensemble) -> None:
+        members: list[Any] = list(ensemble.members)
+        alike: dict[str, list[int]] = {}
+        for at, member in enumerate(members):
+            shapes = [tensor.shape for tensor in member.state_dict().values()]
+            form = (member.network.arguments, member.preprocessing.normalize, shapes)
+            alike.setdefault(repr(form), []).append(at)
+        self.stacks = [(len(ats), stack([members[at] for at in ats])) for ats in alike.values()]
+        self.order = torch.tensor([at for ats in alike.values() for at in ats]).argsort()
+
+    @torch.inference_mode()
+    def outputs(self, inputs: np.ndarray) -> Tensor:
+        x = torch.from_numpy(inputs)
+        with torch.autocast("cpu", enabled=False):
+            parts = [
+                module(x.expand(count, -1, -1)) if count > 1 else module(x)[None]
+                for count, module in self.stacks
+            ]
+        return torch.cat(parts)[self.order]
