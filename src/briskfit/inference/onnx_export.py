@@ -43,6 +43,7 @@ def to_onnx(ensemble: Ensemble) -> tuple[bytes, float]:
     look = about.schema.look
     props: dict[str, Any] = {"classes": about.schema.classes, "decision": about.decision}
     props |= {} if look.white is None else {"black": look.black, "white": look.white}
+    props |= {"cuts": True, "resampling": look.resampling} if look.cuts else {}
     helper.set_model_props(graph, {k: json.dumps(v) for k, v in props.items() if v is not None})
     onnx.checker.check_model(graph)
 

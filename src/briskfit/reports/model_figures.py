@@ -89,4 +89,4 @@ def measured_importance(run: Any, trust: bool) -> dict[str, float]:
 
 
 def has_convolutions(run: Any, trust: bool) -> bool:
-    return bool(convolutions(_model(run, trust)))
+    return bool(convolutions(_model(run, trust).members[0]))
