@@ -85,6 +85,11 @@ def test_a_sparse_or_odd_row_is_a_row(row):
         assert len(load(text).labels) == 41
 
 
+def test_sparse_first_rows_without_a_header_are_rows():
+    assert len(load(",,,no\nwest,,,yes\n" + ROWS).labels) == 42
+    assert len(load("Sales in May,,,\n" + ROWS).labels) == 40
+
+
 @pytest.mark.parametrize("row", ["north,,", "west,,", ",3,", "west,1,2", ",,2.5"])
 @pytest.mark.parametrize("header", ["", "shop,size,price\n"])
 def test_every_new_row_gets_an_answer(row, header):

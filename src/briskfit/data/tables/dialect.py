@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from clevercsv import Detector
 
-from briskfit.data.tables.names import find_column, layouts
+from briskfit.data.schema import Schema
+from briskfit.data.tables.names import find_column
 from briskfit.data.tables.table import Hints
 
 _WORDS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
@@ -47,8 +48,7 @@ def find_dialect(lines: list[str], hints: Hints) -> Dialect:
     filled = [line for line in lines if line.strip() and not line.startswith(("# ", "```"))]
     if filled and (declared := re.fullmatch(r"sep=([,;\t|])\s*", filled[0])):
         return Dialect(declared[1])
-    takes_one = hints.model and any(len(layout) == 1 for layout in layouts(hints.model))
-    if takes_one and find_column("".join(filled[:1]).strip(), hints.expected, by_position=False):
+    if hints.model and _is_one_column(filled, hints.model):
         return Dialect(_ONE_COLUMN)
     dialect = _detect(filled[:40])
     if dialect.separator not in "\t " or not filled:
@@ -63,6 +63,15 @@ def find_dialect(lines: list[str], hints: Hints) -> Dialect:
     differ = len({len(row) for row in full}) > 1
     has_runs = any(any(row[width:]) for row in full) and max(map(len, joined)) == width
     return lined_up if width > 1 and count >= 0.8 * len(filled) and differ and has_runs else dialect
+
+
+def _is_one_column(filled: list[str], model: Schema) -> bool:
+    """For a model of one column, whose name or categories may hold a separator."""
+    column, *others = model.columns
+    cells = [line.strip(" \r\n") for line in filled[:20]]
+    is_named = find_column("".join(cells[:1]), [column.name], by_position=False)
+    are_levels = not column.is_numeric and any(cell in column.codes for cell in cells)
+    return not others and bool(is_named or are_levels)
 
 
 def _detect(filled: list[str]) -> Dialect:

@@ -64,7 +64,7 @@ def is_header(first: Row, body: Sequence[Row]) -> bool:
     if names > len(numbers):
         return True
     if any(recurs):
-        return sum(recurs) <= len(recurs) / 2 and not numbers
+        return sum(recurs) <= len(recurs) / 2 and not numbers and not any(map(is_date, first))
     if not numbers:
         return not any(map(is_value, first)) and not all(map(is_missing, first))
     # Numbers as names: years or wavelengths beside a word, or the columns' positions.
@@ -110,19 +110,21 @@ def is_subhead(
             if is_amount(cell) and not all(map(is_value, below)):
                 return False
             above_numbers += 1
-        elif column or len(below) <= below.total() / 2:
+        elif column or (not any(known) and len(below) <= below.total() / 2):
             above_categories += 1
     words = [cell for cell in row if cell]
     lacks_an_id = bool(body) and not row[0] and all(other[0] for other in body)
     repeats_a_word = len(set(words)) < len(words)
-    if any(known):  # a new row may hold any unseen category, and one word among numbers is a slip
-        is_familiar = (
-            any(set(words) <= cells for cells in trained) and above_numbers + above_categories > 0
-        )
-        is_survey = lacks_an_id and repeats_a_word and not known[0]
-        return is_familiar or is_survey or (above_numbers > 1 and bool(body))
-    needed = 1 if len(head) > 1 else 2 if lacks_an_id or repeats_a_word else 3
-    return above_numbers > 0 or above_categories >= needed
+    if not any(known):
+        needed = 1 if len(head) > 1 else 2 if lacks_an_id or repeats_a_word else 3
+        return above_numbers > 0 or above_categories >= needed
+    # A new row may hold any unseen category, and one word among numbers is a slip.
+    if above_numbers + above_categories and any(set(words) <= cells for cells in trained):
+        return True
+    has_units = above_numbers > 0 or set(words) <= set("-–—")
+    has_options = repeats_a_word and above_categories > 1
+    is_nobodys = lacks_an_id and not known[0]
+    return (is_nobodys and (has_units or has_options)) or (above_numbers > 1 and bool(body))
 
 
 def spans(upper: Row, lower: Row, body: Sequence[Row]) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from briskfit.data.tables import headers
 from briskfit.data.tables.cells import is_missing
-from briskfit.data.tables.headers import Row, is_value
+from briskfit.data.tables.headers import Row, is_rule, is_value
 from briskfit.data.tables.names import plain_name, unique_names
 from briskfit.data.tables.table import Hints
 from briskfit.errors import UserError
@@ -44,20 +44,12 @@ def find_layout(rows: Sequence[Row], hints: Hints, complete: bool) -> Layout:
     if shifted := bool(body) and len(rows[start]) == width - 1 and all(row[-1] for row in body):
         first = lines[start] = ["", *first[:-1]]  # R writes no name above its row names
 
-    has_header = hints.header
-    if has_header is None:
-        is_named = _names_expected(first, hints)
-        has_header = bool(
-            is_named or (not _is_new_row(first, hints) and headers.is_header(first, body))
-        )
-    head = _head(lines, start, hints) if has_header else []
-    while not head and start - 1 in filled and _could_be_new_row(rows[start - 1], width, hints):
+    head = _head(lines, start, hints) if _is_header(first, body, hints) else []
+    while not head and start - 1 in filled and _is_row(rows[start - 1], [first, *body], hints):
         start -= 1
     start = min([start, *head])
 
-    table = [lines[at] for at in filled if at >= start and not headers.is_rule(lines[at])] or [
-        first
-    ]
+    table = [first, *(lines[at] for at in filled if at >= start and not is_rule(lines[at]))]
     kept = [at for at in range(width) if any(row[at] for row in table)]
     if not head and hints.known(unique_names(range(width)), has_header=False):
         kept = list(range(width))  # as wide as the model expects
@@ -70,12 +62,26 @@ def find_layout(rows: Sequence[Row], hints: Hints, complete: bool) -> Layout:
         _names(list(cut.values()), hints) if head else unique_names(range(len(kept))),
         {at: rows[at] for at in filled if at < start},
         cut,
-        shifted and has_header,
+        shifted and bool(head),
     )
 
 
+def _is_header(first: Row, body: Sequence[Row], hints: Hints) -> bool:
+    if hints.header is not None:
+        return hints.header
+    if _names_expected(first, hints):
+        return True
+    return not _is_new_row(first, hints) and headers.is_header(first, body)
+
+
+def _is_row(line: Row, below: Sequence[Row], hints: Hints) -> bool:
+    """Whether a sparse line above a table without a header belongs to it."""
+    recurs = any(a and a == b for row in below for a, b in zip(line, row, strict=False))
+    return recurs or _could_be_new_row(line, len(below[0]), hints)
+
+
 def _names(head: list[Row], hints: Hints) -> list[str]:
-    upper, *lower = (row for row in head if row is head[0] or not headers.is_rule(row))
+    upper, *lower = (row for row in head if row is head[0] or not is_rule(row))
     return unique_names(headers.joined_names(upper, lower[0], hints.expected) if lower else upper)
 
 
@@ -92,8 +98,8 @@ def _head(lines: dict[int, list[str]], start: int, hints: Hints) -> list[int]:
     for place, at in enumerate(later[:_MOST_SUBHEADS]):
         row, words = lines[at], set(filter(None, lines[at]))
         body = [lines[below] for below in later[place + 1 :] if below not in repeats]
-        is_familiar = any(words == cells for cells in trained) or headers.is_rule(row)
-        above = [lines[one] for one in head if not headers.is_rule(lines[one])] or [first]
+        is_familiar = any(words == cells for cells in trained) or is_rule(row)
+        above = [lines[one] for one in head if not is_rule(lines[one])] or [first]
         if not (is_familiar or headers.is_subhead(row, above, body, known, trained)):
             break
         head.append(at)
@@ -103,7 +109,7 @@ def _head(lines: dict[int, list[str]], start: int, hints: Hints) -> list[int]:
 def _could_be_new_row(row: Row, width: int, hints: Hints) -> bool:
     """Whether a line without a header above it is as wide as the model's rows, and no misfit."""
     known = hints.known(unique_names(range(width)), has_header=False)
-    if not known or len(row) > width or headers.is_rule(row):
+    if not known or len(row) > width or is_rule(row):
         return False
     if len(row) < width:  # its last cells are left off, or it is a title
         row = [*row, *[""] * width][:width]

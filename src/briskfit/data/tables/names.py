@@ -49,7 +49,7 @@ def require_column(setting: str, typed: str, names: Sequence[str]) -> str:
     return found
 
 
-def layouts(schema: Schema) -> list[list[str]]:
+def _layouts(schema: Schema) -> list[list[str]]:
     """The columns that a new table without a header may have."""
     unlabelled = [name for name in schema.layout if name != schema.target]
     return [[column.name for column in schema.columns], unlabelled, schema.layout]
@@ -61,7 +61,7 @@ def match_columns(schema: Schema, names: Sequence[str], has_header: bool) -> dic
     A loose spelling counts only where it could mean no other column, of either table.
     """
     if not has_header:
-        fitting = (layout for layout in layouts(schema) if len(layout) == len(names))
+        fitting = (layout for layout in _layouts(schema) if len(layout) == len(names))
         return dict(zip(next(fitting, ()), names, strict=False))
     present = set(names)
     found = {name: name for name in schema.layout if name in present}
