@@ -4,7 +4,8 @@ import json
 import math
 import os
 import shutil
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from briskfit.data.pictures.decode import Form, decode_as, for_each, formats
 from briskfit.data.pictures.idx import MAX_BYTES
 from briskfit.data.pictures.on_disk import OnDisk
 from briskfit.errors import UserError
+
+_SAVED_EVERY = 2  # seconds, which is about the most that a kill loses
 
 
 def decoded(
@@ -41,11 +44,14 @@ def decoded(
     with FileLock(folder / f"{family}.lock"):
         if not (index.exists() and pixels.exists()):
             _check_room(len(paths), forms, folder)
-            outdated = set(folder.glob(f"*{family}-*")) - {pixels, index}
-            known = _known(outdated, int(starts[-1]))
-            files.write(index, json.dumps(_fill(pixels, paths, stamps, forms, known)))
-            for path in outdated:
-                path.unlink()
+            known = _known(folder.glob(f"{family}-*.pixels"), int(starts[-1]))
+            growing = folder / f"{family}-{time.time_ns()}.pixels"
+            written = _fill(growing, paths, stamps, forms, known)
+            index.unlink(missing_ok=True)
+            growing.replace(pixels)
+            files.write(index, json.dumps(written))
+            for outdated in set(folder.glob(f"*{family}-*")) - {pixels, index}:
+                outdated.unlink()
         readable = set(json.loads(index.read_text()))
     unreadable = [at for at, path in enumerate(paths) if stamps[path] not in readable]
     offsets = np.arange(len(paths) - len(unreadable)) * starts[-1]
@@ -76,10 +82,10 @@ def _stamp(path: str) -> tuple[int, ...]:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _known(outdated: set[Path], size: int) -> dict[str, tuple[OnDisk, int]]:
-    """Where the pictures of an earlier state of the source lie, by their stamps."""
+def _known(earlier: Iterable[Path], size: int) -> dict[str, tuple[OnDisk, int]]:
+    """Where pictures lie, by their stamps, from before the source changed or a kill came."""
     known: dict[str, tuple[OnDisk, int]] = {}
-    for pixels in (path for path in outdated if path.suffix == ".pixels"):
+    for pixels in earlier:
         with suppress(FileNotFoundError):
             stamps = json.loads(pixels.with_suffix(".json").read_text())
             stored = OnDisk(pixels, np.arange(len(stamps)) * size, (size,))
@@ -102,11 +108,16 @@ def _fill(
             return stored[row].tobytes()
         return b"".join(pixels.tobytes() for pixels in decode_as(path, forms))
 
-    written = []
-    with files.atomic(target) as file, progress.bar("Decoding pictures", len(paths)) as update:
+    written, saved = [], time.monotonic()
+    with target.open("wb") as file, progress.bar("Decoding pictures", len(paths)) as update:
         for at, pixels in enumerate(for_each(read, paths)):
             if pixels is not None:
                 file.write(pixels)
                 written.append(stamps[paths[at]])
+            if time.monotonic() - saved >= _SAVED_EVERY or at + 1 == len(paths):
+                file.flush()
+                os.fsync(file.fileno())
+                files.write(target.with_suffix(".json"), json.dumps(written))
+                saved = time.monotonic()
             update(at + 1, "")
     return written

@@ -119,8 +119,7 @@ def decode_as(path: str, forms: Sequence[Form]) -> list[np.ndarray]:
     """One picture in several forms, of which the first is the largest."""
     form = forms[0]
     with _open(path) as file:
-        least = max(form.size) * (1 if form.look.cuts else 2)
-        file.draft(None, (least, least))  # a JPEG skips detail that resizing would drop
+        file.draft(None, (2 * max(form.size),) * 2)  # a JPEG skips detail that resizing would drop
         image = _in_bytes(file, path, form)
         if not _TAGS.isdisjoint(file.info) and (turn := _uprighting(file)) is not None:
             image = image.transpose(turn)
