@@ -40,9 +40,11 @@ def create(name: str, weights: bool | str, size: int) -> nn.Module:
     if weights is False:
         return timm.create_model(name, num_classes=0, **sized)
     file = weights_file(name, weights)
-    source = {"file": str(file), "custom_load": False, "num_classes": 1}
     try:
-        network = timm.create_model(
+        source = (
+            {"file": str(file), "custom_load": False} if weights is True else _whole(file, name)
+        )
+        return timm.create_model(
             name, pretrained=True, pretrained_cfg_overlay=source, num_classes=0, **sized
         )
     except Exception as error:  # each kind of file has its own
@@ -50,7 +52,18 @@ def create(name: str, weights: bool | str, size: int) -> nn.Module:
             f"{file} does not hold weights of {name}: {str(error)[:200]}\n"
             "Give the network that it is for as model.name."
         ) from error
-    return network
+
+
+def _whole(file: Path, name: str) -> dict[str, Any]:
+    """A source that timm loads strictly. Where it drops a classifier itself, it also passes over
+    missing layers, and another network's file would leave them untrained."""
+    from timm.models import load_state_dict
+
+    last = weights_config(name).classifier or ()
+    heads = tuple(f"{layer}." for layer in ([last] if isinstance(last, str) else last))
+    state = load_state_dict(str(file), weights_only=True)
+    state = {key: tensor for key, tensor in state.items() if not key.startswith(heads)}
+    return {"state_dict": state, "num_classes": 0, "label_offset": 0}
 
 
 def weights_file(name: str, weights: bool | str) -> Path:
