@@ -9,6 +9,6 @@ defaults:
 folds: 5
 optimizer:
   lr: 0.01
-  weight_decay: 3.0
-label_smoothing: 0.1
+  weight_decay: 2.0
+label_smoothing: 0.2
 precision: auto

@@ -15,7 +15,7 @@ optimizer:
   weight_decay: 0.05
 augmentation:
   shift: 16 # within the margin that the crop leaves
-label_smoothing: 0.1
+label_smoothing: 0.2
 precision: auto
 batch_size: 16
 epochs: 4

@@ -5,4 +5,4 @@ size: null # the side that the network sees; by default, as the weights were mad
 crop: null # the share of a photo's shorter side that it sees; likewise
 stages: 0 # how many of its last stages train, or all
 hidden: [] # of the head
-dropout: 0.0 # of the features
+dropout: 0.1 # of the features

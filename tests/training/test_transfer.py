@@ -38,7 +38,7 @@ def computed(monkeypatch):
     """The sizes of the blocks that training has put through the network."""
     counts, original = [], features.features
     monkeypatch.setattr(
-        features, "features", lambda trunk, x: counts.append(len(x)) or original(trunk, x)
+        features, "features", lambda net, x, fills: counts.append(len(x)) or original(net, x, fills)
     )
     return counts
 
@@ -105,10 +105,10 @@ def test_a_kill_during_the_pass_loses_one_block(tiny, computed, monkeypatch):
     computed.clear()
     counting = features.features
 
-    def dying(trunk, pixels):
+    def dying(trunk, pixels, fills):
         if len(computed) == 3:
             raise KeyboardInterrupt
-        return counting(trunk, pixels)
+        return counting(trunk, pixels, fills)
 
     with monkeypatch.context() as patch:
         patch.setattr(features, "features", dying)
@@ -132,6 +132,7 @@ def test_fine_tuning_that_harms_leaves_the_frozen_result(tiny):
     spoiled = briskfit.train(*tiny, *TUNING, "optimizer.lr=0.5")
     frozen = briskfit.train(*tiny, "folds=1")
     assert spoiled.folder.model.read_bytes() == frozen.folder.model.read_bytes()
+    assert spoiled.result["data"]["notes"][-1] == transfer.STAYS_FROZEN
 
 
 @pytest.mark.parametrize(
@@ -181,6 +182,15 @@ def test_what_cannot_work_is_refused(tiny, overrides, said):
     with pytest.raises(UserError, match=said):
         briskfit.train(*tiny, *overrides)
     assert not Path("runs").exists()
+
+
+def test_a_file_that_lacks_some_layers_is_refused(tiny):
+    state = safetensors.torch.load_file("weights.safetensors")
+    torch.save({"state_dict": state}, "whole.pth")
+    briskfit.train(*tiny, "model.weights=whole.pth", "max_steps=2")
+    torch.save({key: one for key, one in state.items() if "layer4" not in key}, "short.pth")
+    with pytest.raises(UserError, match="does not hold weights"):
+        briskfit.train(*tiny, "model.weights=short.pth")
 
 
 def test_a_model_file_cannot_make_loading_fetch_anything(tiny, tuning_wins, monkeypatch):

@@ -80,8 +80,6 @@ class RecipeLoader(ConfigLoaderImpl):
         self._dropped = [path for key in (*chosen, *self._replaced) for path in _DROPS.get(key, ())]
         if chosen.get("loss") == "cross_entropy":
             self._dropped.remove("label_smoothing")
-        if chosen.get("model") == "pretrained":  # the recipe that it brings was made for it
-            self._dropped = [path for path in self._dropped if path not in _DROPS["model"]]
         has_recipe = config_name == PRIMARY and "data._target_" not in chosen
         recipe = self._recipe(chosen, overrides) if has_recipe else []
         try:
@@ -96,9 +94,13 @@ class RecipeLoader(ConfigLoaderImpl):
     def _recipe(self, chosen: dict[str, str | None], overrides: list[str]) -> list[str]:
         """The override that brings the data's recipe, if the user named none."""
         named = chosen.get("experiment") or ""
-        usual = "images" if named.startswith("photos") else "iris"
+        if named and not named.startswith("photos"):
+            return []
+        if is_pretrained := chosen.get("model") == "pretrained":  # the recipe was made for it
+            self._dropped = [path for path in self._dropped if path not in _DROPS["model"]]
+        usual = "images" if named or is_pretrained else "iris"
         data: Any = self.repository.load_config(f"data/{unquoted(chosen.get('data') or usual)}")
-        if not (data and data.config.get("recipe")) or (named and not named.startswith("photos")):
+        if not (data and data.config.get("recipe")):
             return []
         choice = picture_recipe.choose(data.config, overrides)
         self._dropped += [] if choice.can_fold else ["folds"]

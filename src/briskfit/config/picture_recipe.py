@@ -26,9 +26,10 @@ def choose(data: Mapping[str, Any], overrides: list[str]) -> Choice:
 
     What the user says of the model decides. Otherwise photographs get a pretrained network.
     """
-    usual, chosen = data["recipe"], _values(overrides)
+    usual = data["recipe"]
     if data.get("source") in ("iris", "table"):
         return Choice(usual)
+    chosen = _values(overrides)
     is_pretrained = chosen.get("model") == "pretrained" or (
         not chosen.get("model") and any(key in chosen for key in _OF_PRETRAINED)
     )

@@ -40,7 +40,10 @@ class Member(nn.Module):
     def outputs(self, inputs: np.ndarray) -> Tensor:
         """rows × classes, in float32 on the CPU, wherever the member is."""
         device = next(self.parameters()).device
-        batches = torch.from_numpy(inputs).split(rows_at_once(inputs, device))
+        step = rows_at_once(inputs, device)  # sliced, as photos may still be on disk
+        batches = (
+            torch.from_numpy(inputs[at : at + step]) for at in range(0, len(inputs) or 1, step)
+        )
         with torch.autocast(device.type, enabled=False):
             return torch.cat([self(batch.to(device)) for batch in batches]).cpu()
 

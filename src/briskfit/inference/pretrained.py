@@ -15,6 +15,9 @@ from briskfit.settings import Augmentation, Component, Settings
 
 _OF_THE_TRUNK = ("name", "weights", "size", "crop")
 _SIZES = range(16, 1025)
+_NO_PICTURES = (
+    "model=pretrained takes pictures, and this is a table. Use model=mlp, or data=images."
+)
 
 
 def with_trunk(settings: Settings) -> tuple[Settings, Trunk | None]:
@@ -35,8 +38,8 @@ def with_trunk(settings: Settings) -> tuple[Settings, Trunk | None]:
 
 def _check(settings: Settings, given: dict[str, Any]) -> None:
     size, crop = given["size"], given["crop"]
-    if settings.data.source in ("iris", "table") and not settings.datamodule:
-        raise UserError(f"model=pretrained takes pictures, not data={settings.data.source}.")
+    if settings.data.source in ("iris", "table"):
+        raise UserError(_NO_PICTURES)
     if settings.data.size not in (None, size):
         raise UserError("data.size and model.size both set the pictures' size. Give one of them.")
     if size is not None and not (type(size) is int and size in _SIZES):
@@ -56,6 +59,8 @@ def _check(settings: Settings, given: dict[str, Any]) -> None:
 
 def on_trunk(blueprint: Blueprint, trunk: Trunk) -> Blueprint:
     """If the network stays frozen, the members are only heads, and share it."""
+    if not blueprint.schema.picture_shape:
+        raise UserError(_NO_PICTURES)
     given = blueprint.model.arguments
     if given["stages"]:
         return replace(blueprint, model=without_weights(blueprint.model), normalize=False)

@@ -44,7 +44,7 @@ class Pretrained(nn.Module):
         self.head = MLP(self.trunk.width, num_classes, hidden, input_dropout=dropout)
         self.arguments = {  # for the model file
             **self.trunk.arguments,
-            **{"stages": stages, "hidden": hidden, "dropout": dropout},
+            **{"weights": False, "stages": stages, "hidden": hidden, "dropout": dropout},
         }
 
     def take_over(self, trunk: nn.Module, scaling: nn.Module, head: nn.Module) -> None:

@@ -195,6 +195,8 @@ def _finish(plan: Plan, fitted: Fitted, record: Record) -> None:
     for logger in fitted.loggers if scored.test else ():
         logger.log_metrics(scored.test.numbers("test_"), record.result.steps)  # type: ignore[union-attr]
         logger.finalize("success")
+    if plan.frozen and ensemble.trunk:
+        record.result.data.notes = [*plan.dataset.notes, transfer.STAYS_FROZEN]
     reason = Counter(member.stop_reason for member in members).most_common(1)[0][0]
     record.finish(members=members, stop_reason=reason, **scored.for_the_result())
 

@@ -17,8 +17,9 @@ from briskfit.training.fit import fit
 from briskfit.training.plan import Plan, make_plan
 
 # Fine-tuning starts where experiment=photos ends, so these are that recipe's.
-HEAD_OPTIMIZER = Component("torch.optim.AdamW", {"lr": 0.01, "weight_decay": 3.0})
-HEAD_RECIPE = {"schedule": Schedule("one_cycle", 0.15), "label_smoothing": 0.1}
+_HEAD_OPTIMIZER = Component("torch.optim.AdamW", {"lr": 0.01, "weight_decay": 2.0})
+_HEAD_SCHEDULE = Schedule("one_cycle", 0.15)
+STAYS_FROZEN = "Fine-tuning did no better on validation, so the model keeps the frozen network."
 
 
 def started(plan: Plan, folder: Path) -> Plan:
@@ -27,7 +28,7 @@ def started(plan: Plan, folder: Path) -> Plan:
         return plan
     if plan.blueprint.trunk:
         return replace(plan, features=_features(plan))
-    heads = started(make_plan(_for_heads(plan.settings), plan.dataset, trunk=plan.trunk), folder)
+    heads = started(make_plan(_for_heads(plan), plan.dataset, trunk=plan.trunk), folder)
     frozen = Ensemble(heads.blueprint, fit(heads, folder).members)
     return replace(plan, features=heads.features, frozen=frozen)
 
@@ -48,11 +49,23 @@ def _features(plan: Plan) -> np.ndarray:
     return found
 
 
-def _for_heads(settings: Settings) -> Settings:
+def _for_heads(plan: Plan) -> Settings:
+    settings = plan.settings
     model = replace(settings.model, arguments=settings.model.arguments | {"stages": 0})
-    kept = ("data", "accelerator", "precision", "seed", "normalize", "folds", "repeats")
+    kept = (
+        "data",
+        "accelerator",
+        "precision",
+        "seed",
+        "normalize",
+        "label_smoothing",
+        "folds",
+        "repeats",
+    )
     same = {name: getattr(settings, name) for name in kept}
-    return Settings(model, HEAD_OPTIMIZER, **same, **HEAD_RECIPE)  # type: ignore[arg-type]
+    return Settings(
+        model, _HEAD_OPTIMIZER, schedule=_HEAD_SCHEDULE, loss=plan.blueprint.loss, **same
+    )
 
 
 def finished(plan: Plan, trained: Ensemble) -> tuple[Ensemble, Outputs]:
@@ -64,7 +77,7 @@ def finished(plan: Plan, trained: Ensemble) -> tuple[Ensemble, Outputs]:
         before = resident_outputs(plan.frozen, on_features, plan.splits)
         if not outputs.val or _merit(plan, trained, outputs) > _merit(plan, plan.frozen, before):
             return trained, outputs
-        progress.note("Fine-tuning did no better on validation, so the network stays as it came.")
+        progress.note(STAYS_FROZEN)
         trained, outputs = plan.frozen, before
     trained.trunk = plan.trunk
     return trained, outputs

@@ -14,21 +14,22 @@ from platformdirs import user_cache_path
 from briskfit import progress
 from briskfit.models.pretrained import Trunk
 
-_BATCH = {"cpu": 4, "cuda": 64, "mps": 32}  # on a CPU, what stays in its cache
+_BATCH = {"cpu": 16, "cuda": 64, "mps": 32}
 _SAVED_EVERY = 64  # photos, which is the most that a kill loses
 
 
 @torch.no_grad()
-def features(trunk: Trunk, pixels: np.ndarray) -> np.ndarray:
-    """rows × features, wherever the trunk is."""
+def features(trunk: Trunk, pixels: np.ndarray, fills: bool = False) -> np.ndarray:
+    """rows × features, wherever the trunk is. With `fills` every batch is full, so that not even a
+    photo's last bits depend on its company."""
     device = trunk.mean.device
     found, step = np.empty((len(pixels), trunk.width), np.float32), _BATCH[device.type]
     for start in range(0, len(pixels), step):
         batch = pixels[start : start + step]
-        # Always a full batch, so that a photo's last bits do not depend on its company.
-        full = torch.from_numpy(np.resize(batch, (step, *batch.shape[1:]))).to(device)
+        full = np.resize(batch, (step, *batch.shape[1:])) if fills else batch
+        x = torch.from_numpy(full).to(device) / 255
         with torch.autocast(device.type, enabled=False):
-            found[start : start + step] = trunk(full / 255)[: len(batch)].cpu().numpy()
+            found[start : start + step] = trunk(x)[: len(batch)].cpu().numpy()
     return found
 
 
@@ -53,7 +54,7 @@ def cached_features(
         with progress.bar(label, len(missing)) as update:
             for start in range(0, len(missing), _SAVED_EVERY):
                 block = missing[start : start + _SAVED_EVERY]
-                found[block] = features(trunk, pixels[rows[block]])
+                found[block] = features(trunk, pixels[rows[block]], fills=True)
                 with store:
                     values = [(keys[at], found[at].tobytes()) for at in block]
                     store.executemany("INSERT OR IGNORE INTO features VALUES (?, ?)", values)
