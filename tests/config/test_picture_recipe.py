@@ -29,8 +29,11 @@ def test_what_the_user_says_of_the_model_wins():
     for override in ("experiment=photos_finetune", "augmentation=flip", "model.stages=all"):
         assert recipe(override) == "photos_finetune", override
     assert recipe("augmentation=none") == recipe("data.size=160") == "photos"
+    own = compose(["data=images", "data.path=photos", "model._target_=my.Net", "+model.size=3"])
+    assert "stages" not in own["model"]
     usual = compose(["data=images", "data.path=photos"])
     assert compose(["data=images", "data.path=photos", "model=pretrained"]) == usual
+    assert compose(["model=pretrained", "data.path=photos"]) == usual
     assert compose(["experiment=photos", "data.path=photos"]) == usual
 
 

@@ -3,6 +3,7 @@ import os
 import shutil
 from pathlib import Path
 
+import briskfit.conf
 import huggingface_hub
 import numpy as np
 import pytest
@@ -10,13 +11,15 @@ import safetensors.torch
 import torch
 from conftest import assert_same_run, shared_folder
 from killer import interrupt
+from lightning.pytorch import Trainer
 from PIL import Image
-from tiny_network import photo, photo_folder, weights
+from tiny_network import NAME, photo, photo_folder, weights
 
 import briskfit
 from briskfit.data.pictures import features, reading
 from briskfit.errors import UserError
-from briskfit.models.pretrained import DEFAULT
+from briskfit.lightning import Classifier, ImagesDataModule, save_model
+from briskfit.models.pretrained import DEFAULT, Pretrained
 from briskfit.runs.held_out import HeldOut
 from briskfit.training import transfer
 
@@ -148,6 +151,28 @@ def test_only_the_last_stages_change(tiny, stages, expected, tuning_wins):
     assert not any("running" in name for name in changed)
 
 
+def test_each_job_of_a_sweep_gets_its_own_recipe(cli, tiny):
+    photo_folder("grey", mode="L")
+    Path("mine/model").mkdir(parents=True)
+    packaged = Path(briskfit.conf.__file__).with_name("model") / "pretrained.yaml"
+    small = packaged.read_text().replace(DEFAULT, NAME).replace("weights: true", "weights: false")
+    Path("mine/model/pretrained.yaml").write_text(small)
+    sweep = ("-m", "data=images", "data.path=photos,grey", "max_steps=1", "--config-path", "mine")
+    assert cli("train", *sweep).code == 0
+    names = sorted(path.name.rpartition("-")[0] for path in Path("runs").iterdir())
+    assert names == ["grey-resnet", "photos-pretrained"]
+
+
+def test_it_trains_in_a_trainer_of_ones_own(tiny):
+    data = ImagesDataModule(8, path="photos", size=33, normalize=False)
+    network = Pretrained(data.input_shape, 3, NAME, "weights.safetensors", size=32, stages=1)
+    module = Classifier(network, 3)
+    Trainer(accelerator="cpu", max_epochs=8, barebones=True).fit(module, data)
+    Path("weights.safetensors").unlink()
+    model = briskfit.load(save_model(module, data, "own.safetensors"))
+    assert model.evaluate("photos")["accuracy"] > 0.8
+
+
 def test_without_network_or_weights_it_fails_before_decoding(cli, monkeypatch):
     photo_folder()
 
@@ -173,6 +198,8 @@ def test_without_network_or_weights_it_fails_before_decoding(cli, monkeypatch):
         (["model.weights=photos/red/0.jpg"], "does not hold weights"),
         (["model.weights=absent.pt"], "absent.pt"),
         (["model.stages=-1"], "whole number from 0, or all"),
+        (["model.name=convnext_atto", "model.weights=false", "model.size=16"], "size 16"),
+        (["data.level=top"], "whole number"),
         (["model.crop=2"], "from 0.25 to 1"),
         (["+model.stage=1"], "stages"),
         (["experiment=photos", "augmentation=flip"], "experiment=photos_finetune"),

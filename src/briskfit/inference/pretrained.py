@@ -4,6 +4,8 @@ from dataclasses import replace
 from hashlib import file_digest
 from typing import Any
 
+import torch
+
 from briskfit import draws
 from briskfit.data.pictures.look import Framed
 from briskfit.errors import UserError
@@ -27,13 +29,24 @@ def with_trunk(settings: Settings) -> tuple[Settings, Trunk | None]:
     given = defaults_of(PRETRAINED) | settings.model.arguments
     given["size"] = given["size"] or settings.data.size
     _check(settings, given)
-    with draws.seeded(0):
-        trunk = Trunk(*(given[key] for key in _OF_THE_TRUNK))
+    trunk = _tried_trunk(given)
     config = weights_config(given["name"])
     frame = {"size": trunk.side, "cuts": config.crop_mode != "squash"}
     data = Framed(**vars(settings.data) | frame, resampling=config.interpolation)
     model = Component(PRETRAINED, given | trunk.arguments)
     return replace(settings, model=model, data=data), trunk
+
+
+def _tried_trunk(given: dict[str, Any]) -> Trunk:
+    try:
+        with draws.seeded(0), torch.no_grad():
+            trunk = Trunk(*(given[key] for key in _OF_THE_TRUNK))
+            trunk(torch.zeros(1, 3, trunk.side, trunk.side))
+    except (RuntimeError, AssertionError, ValueError) as error:
+        raise UserError(
+            f"{given['name']} cannot take pictures of size {given['size']}: {error}"
+        ) from error
+    return trunk
 
 
 def _check(settings: Settings, given: dict[str, Any]) -> None:

@@ -19,6 +19,7 @@ from briskfit.training.plan import Plan, make_plan
 # Fine-tuning starts where experiment=photos ends, so these are that recipe's.
 _HEAD_OPTIMIZER = Component("torch.optim.AdamW", {"lr": 0.01, "weight_decay": 2.0})
 _HEAD_SCHEDULE = Schedule("one_cycle", 0.15)
+_KEPT = ("data", "accelerator", "precision", "seed", "normalize", "folds", "repeats")
 STAYS_FROZEN = "Fine-tuning did no better on validation, so the model keeps the frozen network."
 
 
@@ -52,20 +53,9 @@ def _features(plan: Plan) -> np.ndarray:
 def _for_heads(plan: Plan) -> Settings:
     settings = plan.settings
     model = replace(settings.model, arguments=settings.model.arguments | {"stages": 0})
-    kept = (
-        "data",
-        "accelerator",
-        "precision",
-        "seed",
-        "normalize",
-        "label_smoothing",
-        "folds",
-        "repeats",
-    )
-    same = {name: getattr(settings, name) for name in kept}
-    return Settings(
-        model, _HEAD_OPTIMIZER, schedule=_HEAD_SCHEDULE, loss=plan.blueprint.loss, **same
-    )
+    same = {name: getattr(settings, name) for name in (*_KEPT, "label_smoothing")}
+    loss = plan.blueprint.loss
+    return Settings(model, _HEAD_OPTIMIZER, schedule=_HEAD_SCHEDULE, loss=loss, **same)
 
 
 def finished(plan: Plan, trained: Ensemble) -> tuple[Ensemble, Outputs]:
