@@ -48,7 +48,7 @@ def computed(monkeypatch):
 
 @pytest.fixture
 def tuning_wins(monkeypatch):
-    monkeypatch.setattr(transfer, "_merit", lambda plan, model, _: model is not plan.frozen)
+    monkeypatch.setattr(transfer, "_has_gained", lambda *_: True)
 
 
 def held_out(run):

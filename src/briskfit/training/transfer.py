@@ -65,7 +65,7 @@ def finished(plan: Plan, trained: Ensemble) -> tuple[Ensemble, Outputs]:
         assert plan.features is not None
         on_features = replace(plan.dataset, inputs=plan.features)
         before = resident_outputs(plan.frozen, on_features, plan.splits)
-        if not outputs.val or _merit(plan, trained, outputs) > _merit(plan, plan.frozen, before):
+        if not outputs.val or _has_gained(plan, trained, outputs, before):
             return trained, outputs
         progress.note(STAYS_FROZEN)
         trained, outputs = plan.frozen, before
@@ -73,10 +73,11 @@ def finished(plan: Plan, trained: Ensemble) -> tuple[Ensemble, Outputs]:
     return trained, outputs
 
 
-def _merit(plan: Plan, ensemble: Ensemble, outputs: Outputs) -> float:
+def _has_gained(plan: Plan, trained: Ensemble, after: Outputs, before: Outputs) -> bool:
     rows, metric = np.concatenate([split.val for split in plan.splits]), plan.settings.metric
-    on_val = torch.cat(outputs.val)[None]
-    if not on_val.isfinite().all():
-        return -math.inf
-    value = ensemble.score(on_val, plan.dataset.labels[rows])[0][metric] or 0.0
-    return -value if metric == "loss" else value
+    on_val = [torch.cat(outputs.val)[None] for outputs in (before, after)]
+    if not on_val[1].isfinite().all():
+        return False
+    old, new = (trained.score(one, plan.dataset.labels[rows])[0][metric] or 0.0 for one in on_val)
+    progress.status(f"Validation {metric}: {old:.3f} frozen, {new:.3f} fine-tuned.")
+    return new < old if metric == "loss" else new > old
