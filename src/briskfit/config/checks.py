@@ -34,7 +34,7 @@ def no_such_setting(key: str, advice: str) -> str:
 
 def check_together(settings: Settings) -> None:
     data = settings.data
-    if settings.folds > 1 and data.val_fraction is not None:
+    if settings.folds != 1 and data.val_fraction is not None:
         raise UserError(
             f"folds={settings.folds} and data.val_fraction={data.val_fraction} both choose the "
             "validation rows. Give one of them."

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from briskfit.inference.ensemble import Ensemble
+from briskfit.models.mixture import Mixture
 from briskfit.models.mlp import MLP
 from briskfit.models.stack import stack
 
@@ -18,7 +19,7 @@ def can_stack(ensemble: Ensemble) -> bool:
     return (
         bool(ensemble.blueprint.schema.columns)
         and len(ensemble.members) > 1
-        and all(type(member.network) is MLP for member in ensemble.members)
+        and all(type(member.network) in (MLP, Mixture) for member in ensemble.members)
         and sum(one.numel() for one in ensemble.parameters()) <= _MOST_PARAMETERS
     )
 

@@ -22,6 +22,7 @@ _KINDS: list[tuple[str, str, type[nn.Module]]] = [
     ("o", "softsign", nn.Softsign),
     ("i", "identity", nn.Identity),
     ("a", "arctan", Arctan),
+    ("w", "silu", nn.SiLU),
 ]
 _BY_SPELLING = {spelling: kind for letter, name, kind in _KINDS for spelling in (letter, name)}
 

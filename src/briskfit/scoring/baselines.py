@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,6 +17,9 @@ from briskfit.runs.result import Baseline
 from briskfit.scores import RARE_PR_AUC, sign_test
 from briskfit.scoring.decision import METRICS_WITH_A_RULE, fit_decision
 from briskfit.scoring.significance import paired_test, row_values, scored_classes, telling_rows
+
+_MOST_BOOSTED_CELLS = 2_000_000  # times the trees of a round: about a second or two
+_MOST_LEVELS = 255  # that boosting takes as a category
 
 
 class Rival(NamedTuple):
@@ -38,14 +41,20 @@ def baselines(
 ) -> dict[str, Baseline]:
     """Each is fitted for every fold, averaged like the members, and given a decision rule if the
     `metric` gives the network one."""
-    kinds = {"majority": _majority}
-    if dataset.schema.columns and fits_models:
-        kinds["logistic_regression"] = _logistic_regression
     labels, test = dataset.labels, dataset.test_rows
-    val = np.concatenate([fold.val for fold in folds])
+    kinds = {"majority": (_majority, folds)}
+    if dataset.schema.columns and fits_models:
+        kinds["logistic_regression"] = _logistic_regression, folds
+        if len(test) and _boosting_is_cheap(dataset):  # once, and so on every row that it can have
+            whole = Split(dataset.training_part, test[:0])
+            kinds["gradient_boosting"] = (
+                _boosting,
+                folds[:1] if metric in METRICS_WITH_A_RULE else [whole],
+            )
     found = {}
-    for name, fit in kinds.items():
-        chances = [fit(dataset, fold.train, np.concatenate([fold.val, test])) for fold in folds]
+    for name, (fit, own_folds) in kinds.items():
+        val = np.concatenate([fold.val for fold in own_folds])
+        chances = [fit(dataset, fold.train, np.concatenate([fold.val, test])) for fold in own_folds]
         on_val = np.concatenate([one[: len(one) - len(test)] for one in chances])
         on_test = np.mean([one[len(one) - len(test) :] for one in chances], axis=0)
         weights = [1.0]
@@ -87,6 +96,8 @@ def _majority(dataset: Dataset, train: np.ndarray, rows: np.ndarray) -> np.ndarr
 
 @cache
 def _thread_pools() -> ThreadpoolController:
+    import sklearn.ensemble  # noqa: F401 (it finds only the pools that are loaded)
+
     return ThreadpoolController()
 
 
@@ -109,6 +120,36 @@ def _logistic_regression(dataset: Dataset, train: np.ndarray, rows: np.ndarray) 
     with warnings.catch_warnings(), _thread_pools().limit(limits=1, user_api="blas"):
         warnings.simplefilter("ignore")  # about convergence, and about classes with few rows
         model = LogisticRegression(max_iter=200).fit(features(train), dataset.labels[train])
-    chances = np.zeros((len(rows), len(dataset.schema.classes)))
-    chances[:, model.classes_] = model.predict_proba(features(rows))
+    return _chances(model, features(rows), dataset)
+
+
+def _boosting_is_cheap(dataset: Dataset) -> bool:
+    classes = len(dataset.schema.classes)
+    cells = max(len(dataset.labels), 2_000) * max(len(dataset.schema.columns), 20)
+    return cells * (classes if classes > 2 else 1) <= _MOST_BOOSTED_CELLS
+
+
+def _boosting(dataset: Dataset, train: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    inputs, labels = dataset.inputs, dataset.labels[train]
+    used = np.flatnonzero(~np.isnan(inputs[train]).all(0))
+    if len(np.unique(labels)) < 2 or not len(used):
+        return _majority(dataset, train, rows)
+    model = HistGradientBoostingClassifier(
+        categorical_features=[
+            0 < len(dataset.schema.columns[at].levels) <= _MOST_LEVELS for at in used
+        ],
+        early_stopping=False,  # its own split refuses a class of one row
+        random_state=0,
+    )
+    with _thread_pools().limit(
+        limits=1, user_api="openmp"
+    ):  # beside torch's threads, more is slower
+        return _chances(model.fit(inputs[train][:, used], labels), inputs[rows][:, used], dataset)
+
+
+def _chances(model: Any, inputs: np.ndarray, dataset: Dataset) -> np.ndarray:
+    chances = np.zeros((len(inputs), len(dataset.schema.classes)))
+    chances[:, model.classes_] = model.predict_proba(inputs)
     return chances

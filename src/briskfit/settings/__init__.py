@@ -61,13 +61,13 @@ class Settings:
     seed: Seed = 0
     epochs: Annotated[float, Range(1e-9, 1e12)] | Literal["auto"] = "auto"
     max_steps: Count | None = None
-    batch_size: Count | Literal["all"] = 128
+    batch_size: Count | Literal["all", "auto"] = 128
     loss: Loss | Component = "cross_entropy"
     metric: MetricName = "accuracy"
     label_smoothing: Fraction = 0.0
     normalize: bool = True
-    bins: Annotated[int, Range(0, 65)] = 0
-    folds: Annotated[int, Range(1, 1001)] = 1
+    bins: Annotated[int, Range(0, 65)] | Literal["auto"] = 0
+    folds: Annotated[int, Range(1, 1001)] | Literal["auto"] = 1
     repeats: Annotated[int, Range(1, 10_001)] = 1
     stack: bool = True
     runs_dir: str = "runs"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, get_args
 
 import numpy as np
@@ -16,9 +16,11 @@ from briskfit.data.batches import Batch, Burst
 from briskfit.errors import UserError, suggestion
 from briskfit.inference.outputs import row_losses
 from briskfit.metrics import Tally
+from briskfit.models.mixture import Mixture
 from briskfit.settings import Loss, MetricName, Schedule
 from briskfit.training import internals
 from briskfit.training.epoch_scores import EpochScores
+from briskfit.training.optim.optimizers import share_decay
 from briskfit.training.optim.schedules import MakeScheduler, Scheduler
 from briskfit.training.step import Scored, Step
 
@@ -58,17 +60,24 @@ class Classifier(LightningModule):
         self.bursts: Step | None = None
 
     def forward(self, inputs: Tensor) -> Tensor:
-        with (
-            torch.autocast(inputs.device.type, torch.bfloat16, cache_enabled=False)
-            if self.in_bfloat16 and self.training
-            else nullcontext()
-        ):
+        with self._in_its_precision():
             return self.model(inputs)
+
+    def _in_its_precision(self) -> AbstractContextManager[Any]:
+        if self.in_bfloat16 and self.training:
+            return torch.autocast(self.device.type, torch.bfloat16, cache_enabled=False)
+        return nullcontext()
 
     def loss_of(self, batch: Batch) -> tuple[Tensor, Scored]:
         """The loss of a batch, and what scoring it takes. Every kind of step comes through here."""
         inputs, labels = batch
-        outputs = self(inputs).float()
+        mixture = self.model if self.training and isinstance(self.model, Mixture) else None
+        if mixture:  # each variant's rows count as rows of their own
+            with self._in_its_precision():
+                outputs = mixture.each(inputs).flatten(-3, -2).float()
+            labels = labels.tile(len(mixture.variants))
+        else:
+            outputs = self(inputs).float()
         if outputs.shape[-1] != self.num_classes:
             raise UserError(
                 f"The model gives {outputs.shape[-1]} outputs for {self.num_classes} classes."
@@ -82,6 +91,8 @@ class Classifier(LightningModule):
             losses = self.loss(outputs[real], labels[real]).mean().expand(labels.shape)
         # The members of a stack add up, so that each has the gradient that it would have alone.
         loss = losses.mean() if losses.ndim == 1 else losses.mean(1).sum()
+        if mixture:
+            loss = loss * len(mixture.variants) + mixture.penalty()
         return loss, Scored(outputs.detach(), labels, losses.detach())
 
     def training_step(self, batch: Batch | Burst, batch_idx: int) -> Tensor | None:
@@ -111,6 +122,8 @@ class Classifier(LightningModule):
 
     def configure_optimizers(self) -> Any:
         optimizer = self.make_optimizer(self.parameters())
+        if isinstance(self.model, Mixture):
+            share_decay(optimizer, self.model)
         if self.bursts or self.schedule == Schedule():
             return optimizer
         if not isinstance(self.schedule, Schedule):

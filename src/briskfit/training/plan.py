@@ -19,6 +19,7 @@ from briskfit.models.build import BUILT_IN
 from briskfit.models.pretrained import Trunk
 from briskfit.runs.result import Stepping
 from briskfit.settings import Augmentation, Component, Settings
+from briskfit.training import automatic
 from briskfit.training.devices.choice import Device, choose_device
 from briskfit.training.graphs import LONGEST_BURST
 from briskfit.training.optim.optimizers import can_be_captured, works_elementwise
@@ -73,17 +74,18 @@ class Plan:
 def make_plan(
     settings: Settings, dataset: Dataset, stream: Stream | None = None, trunk: Trunk | None = None
 ) -> Plan:
+    settings = automatic.with_folds(settings, dataset)
     _check_against_data(settings, dataset)
-    splits = member_splits(dataset, settings.data, settings.folds, settings.repeats)
+    splits = member_splits(dataset, settings.data, int(settings.folds), settings.repeats)
     _check_validation(settings, len(splits[0].val))
     epoch_rows = max(len(split.train) for split in splits)
-    settings = _regularised(settings, epoch_rows)
+    settings = automatic.with_amounts(settings, dataset, epoch_rows)
     blueprint = Blueprint(
         dataset.schema,
         settings.model,
         "mse" if settings.loss == "mse" else "cross_entropy",
         settings.normalize,
-        settings.bins,
+        int(settings.bins),
         getattr(settings.augmentation, "flip_at_test", False),
         stream.input_shape if stream else None,
     )
@@ -93,7 +95,7 @@ def make_plan(
         rows = torch.zeros(2, *stream.input_shape)
     else:
         batch_size = min(
-            epoch_rows if settings.batch_size == "all" else settings.batch_size, epoch_rows
+            epoch_rows if settings.batch_size == "all" else int(settings.batch_size), epoch_rows
         )
         batches = math.ceil(epoch_rows / batch_size)
         rows = torch.from_numpy(dataset.inputs[np.resize(splits[0].train, 2)])
@@ -104,7 +106,7 @@ def make_plan(
     trial = try_out(settings, blueprint, rows, len(splits), batch_size)
     work = trial.row_work * batch_size
     stacks = _stacks(replace(settings, model=blueprint.model), len(splits), work, trial.parameters)
-    pace = _pace(settings, epoch_rows, batches, work * len(stacks[0]))
+    pace = _pace(settings, dataset, epoch_rows, batches, work * len(stacks[0]))
     device = choose_device(settings, work * len(stacks[0]), work * len(splits) * pace.total)
     pace = pace if device.type == "cpu" else pace._replace(burst=LONGEST_BURST)
     no_graph = _no_graph(settings, dataset) if settings.cuda_graphs else ""
@@ -116,31 +118,14 @@ def make_plan(
     )
 
 
-def _regularised(settings: Settings, rows: int) -> Settings:
-    """Fill in the amounts that were left as `auto`. Fewer rows need more."""
-    share = min(1, math.sqrt(1_000 / rows))
-    amounts = {
-        "weight_decay": min(1_500 / rows, 3.0),
-        "dropout": 0.3 * share,
-        "input_dropout": 0.2 * share,
-    }
-
-    def filled(component: Component) -> Component:
-        given = component.arguments
-        automatic = {name: amounts[name] for name in amounts if given.get(name) == "auto"}
-        return replace(component, arguments=given | automatic)
-
-    return replace(settings, model=filled(settings.model), optimizer=filled(settings.optimizer))
-
-
 def _check_against_data(settings: Settings, dataset: Dataset) -> None:
     if dataset.schema.picture_shape is None and settings.augmentation != Augmentation():
         raise UserError(
             "Augmentation changes pictures, and this is a table. Use augmentation=none."
         )
-    if dataset.schema.picture_shape and settings.bins:
+    if dataset.schema.picture_shape and settings.bins not in (0, "auto"):
         raise UserError(f"bins={settings.bins} is for tables, and these are pictures. Use bins=0.")
-    if settings.folds > len(dataset.training_part):
+    if int(settings.folds) > len(dataset.training_part):
         raise UserError(
             f"folds={settings.folds}: there are only {len(dataset.training_part)} rows."
         )
@@ -166,7 +151,7 @@ def _stacks(settings: Settings, members: int, work: int, parameters: int) -> lis
     """A callback alone changes none of this, so that one which only watches changes no weight."""
     can_stack = (
         settings.stack
-        and settings.model.target == "briskfit.models.MLP"
+        and settings.model.target in ("briskfit.models.MLP", automatic.MIXTURE)
         and works_elementwise(settings.optimizer)
         and settings.augmentation == Augmentation()
         and not settings.changes_steps
@@ -176,7 +161,9 @@ def _stacks(settings: Settings, members: int, work: int, parameters: int) -> lis
     return [range(members)[start : start + size] for start in range(0, members, size)]
 
 
-def _pace(settings: Settings, epoch_rows: int, batches: int, step_work: int) -> Pace:
+def _pace(
+    settings: Settings, dataset: Dataset, epoch_rows: int, batches: int, step_work: int
+) -> Pace:
     limit, together = (
         settings.trainer.get(key, 1.0) for key in ("limit_train_batches", "accumulate_grad_batches")
     )
@@ -184,9 +171,7 @@ def _pace(settings: Settings, epoch_rows: int, batches: int, step_work: int) -> 
         raise UserError("trainer.limit_train_batches and accumulate_grad_batches must be above 0.")
     batches = min(batches, limit) if isinstance(limit, int) else max(1, int(batches * limit))
     epoch = math.ceil(batches / together)
-    # Left open: 9 epochs of 55,000 rows, 40 of 640, and never fewer than 150 steps.
-    automatic = max(round(345 / epoch_rows ** (1 / 3)), math.ceil(150 / epoch))
-    epochs = automatic if settings.epochs == "auto" else settings.epochs
+    epochs = automatic.epochs(settings, dataset, epoch_rows, epoch)
     total = min(max(1, math.ceil(epochs * epoch - 1e-6)), settings.max_steps or 2**63)
 
     stopping = settings.stopping

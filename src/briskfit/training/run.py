@@ -28,6 +28,7 @@ from briskfit.runs.identify import identify
 from briskfit.runs.identity import Identity
 from briskfit.runs.record import Record
 from briskfit.runs.result import DataFacts, Result
+from briskfit.scoring.mixing import fit_mixtures
 from briskfit.scoring.outputs import resident_outputs, streamed_outputs
 from briskfit.scoring.run_scores import score_run
 from briskfit.settings import Data, Settings
@@ -182,6 +183,7 @@ def _finish(plan: Plan, fitted: Fitted, record: Record) -> None:
         elif plan.trunk:
             ensemble, outputs = transfer.finished(plan, ensemble)
         else:
+            fit_mixtures(ensemble, plan.dataset, plan.splits)
             outputs = resident_outputs(ensemble, plan.dataset, plan.splits)
         scored = score_run(
             ensemble, outputs, plan.dataset, plan.splits, settings, plan.parts.metrics()

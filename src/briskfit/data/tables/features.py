@@ -79,14 +79,20 @@ class Columns(nn.Module):
         self.scale[0] = _inverse(spread)
         self.bin_start[0] = torch.from_numpy(edges[:-1])
         self.bin_scale[0] = _inverse(np.diff(edges, axis=0))
-        bounds = [self(part).aminmax(dim=0) for part in torch.from_numpy(sample).split(4096)]
-        lowest, highest = (torch.stack(side) for side in zip(*bounds, strict=True))
-        self.varied[0] = lowest.amin(0) < highest.amax(0)
+        # A number's features rise with it, so its two ends show whether they vary.
+        ends = self._of_numbers(torch.from_numpy(np.stack([least, most])))
+        blocks = map(self._of_the_rest, torch.from_numpy(sample).split(4096))
+        bounds = [[torch.stack(part.aminmax(dim=0)) for part in block] for block in blocks]
+        parts = [*ends, *map(torch.cat, zip(*bounds, strict=True))]
+        self.varied[0] = torch.cat([part.amin(0) < part.amax(0) for part in parts])
 
     def forward(self, x: Tensor) -> Tensor:  # [members ×] rows × columns
+        numbers = x if len(self.numeric) == x.shape[-1] else x[..., self.numeric]
+        return torch.cat(self._of_numbers(numbers) + self._of_the_rest(x), dim=-1) * self.varied
+
+    def _of_numbers(self, numbers: Tensor) -> list[Tensor]:
         parts = []
         if len(self.numeric):
-            numbers = x if len(self.numeric) == x.shape[-1] else x[..., self.numeric]
             numbers = torch.where(numbers.isnan(), self.median, numbers)
             if self.normalize:
                 scaled = ((numbers - self.median) * self.scale).clamp(-1e6, 1e6)
@@ -96,6 +102,10 @@ class Columns(nn.Module):
             if self.bins:
                 within = (numbers[..., None, :] - self.bin_start) * self.bin_scale
                 parts.append(within.clamp(0, 1).flatten(-2) - 0.5)
+        return parts
+
+    def _of_the_rest(self, x: Tensor) -> list[Tensor]:
+        parts = []
         if len(self.flagged):
             parts.append(x[..., self.flagged].isnan().float())
         if len(self.dated):
@@ -105,7 +115,7 @@ class Columns(nn.Module):
             parts += [angle.sin(), angle.cos()]
         if len(self.level_code):
             parts.append((x[..., self.level_column] == self.level_code).float())
-        return torch.cat(parts, dim=-1) * self.varied
+        return parts
 
 
 def _usual_distance(values: np.ndarray, centre: float) -> float:

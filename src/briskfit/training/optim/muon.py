@@ -58,9 +58,11 @@ class Muon(torch.optim.AdamW):
 
     def step(self, closure: Any = None) -> Any:
         loss = closure() if closure else None
-        group = self.param_groups[0]
+        hidden = (group for group in self.param_groups if "momentum" in group)
         with torch.no_grad():
-            for weight in (one for one in group["params"] if one.grad is not None):
+            for group, weight in (
+                (g, one) for g in hidden for one in g["params"] if one.grad is not None
+            ):
                 state = self.state[weight]
                 if not state:
                     state.update(step=torch.zeros(()), velocity=torch.zeros_like(weight))

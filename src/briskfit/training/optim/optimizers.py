@@ -3,12 +3,16 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from typing import Any
 
 import torch
 from torch import nn
 
 from briskfit.errors import UserError
 from briskfit.models.build import construct, locate
+from briskfit.models.mixture import Mixture
 from briskfit.settings import Component
 from briskfit.training.optim.muon import Muon
 
@@ -34,6 +38,22 @@ def make_optimizer(
     if {"fused", "foreach"} & optimizer.arguments.keys():
         speed = {}
     return construct("optimizer", optimizer, parameters, **speed)
+
+
+def share_decay(optimizer: torch.optim.Optimizer, mixture: Mixture) -> None:
+    """Give each variant its share of the weight decay, in a group of its own."""
+    variants: Any = mixture.variants.values()
+    shares = {id(parameter): one.decay for one in variants for parameter in one.parameters()}
+    groups = []
+    for group in optimizer.param_groups:
+        if not group.get("weight_decay"):
+            groups.append(group)
+            continue
+        for share, run in groupby(group["params"], lambda one: shares.get(id(one), 1)):
+            groups.append(
+                group | {"params": list(run), "weight_decay": group["weight_decay"] * share}
+            )
+    optimizer.param_groups[:] = groups
 
 
 def make_contiguous(parameters: Iterable[nn.Parameter]) -> None:
@@ -68,32 +88,34 @@ def set_capturable(optimizer: torch.optim.Optimizer, capturable: bool) -> None:
 def stepper(optimizer: torch.optim.Optimizer) -> Callable[[], object]:
     """`optimizer.step`. For fused Adam it calls the same kernel without the checks around it,
     which take as long as the update of a small network."""
-    group, *others = optimizer.param_groups
-    parameters = group["params"]
+    groups, state = optimizer.param_groups, optimizer.state
+    parameters = [parameter for group in groups for parameter in group["params"]]
     if (
         type(optimizer) not in (torch.optim.Adam, torch.optim.AdamW)
-        or others
-        or not (group["fused"] and parameters[0].is_cpu)
-        or group["amsgrad"]
-        or not all(optimizer.state.get(parameter) for parameter in parameters)
+        or not all(group["fused"] and not group["amsgrad"] for group in groups)
+        or not all(parameter.is_cpu and state.get(parameter) for parameter in parameters)
     ):
         return optimizer.step
-    kernel = torch._fused_adamw_ if group["decoupled_weight_decay"] else torch._fused_adam_
-    means, squares, steps = (
-        [optimizer.state[parameter][name] for parameter in parameters]
-        for name in ("exp_avg", "exp_avg_sq", "step")
-    )
-    options = {name: group[name] for name in ("weight_decay", "eps", "maximize", "amsgrad")}
-    options["beta1"], options["beta2"] = group["betas"]
+    steps = [state[parameter]["step"] for parameter in parameters]
+    updates = []
+    for group in groups:
+        kernel = torch._fused_adamw_ if group["decoupled_weight_decay"] else torch._fused_adam_
+        means, squares, counts = (
+            [state[one][name] for one in group["params"]]
+            for name in ("exp_avg", "exp_avg_sq", "step")
+        )
+        options = {name: group[name] for name in ("weight_decay", "eps", "maximize", "amsgrad")}
+        options["beta1"], options["beta2"] = group["betas"]
+        updates.append((group, partial(kernel, **options), (means, squares, [], counts)))
 
     @torch.no_grad()
     def step() -> None:
-        gradients = [parameter.grad for parameter in parameters]
-        if any(gradient is None for gradient in gradients):
+        if any(parameter.grad is None for parameter in parameters):
             optimizer.step()
-        else:
-            torch._foreach_add_(steps, 1)
-            kernel(parameters, gradients, means, squares, [], steps, lr=group["lr"], **options)
+            return
+        torch._foreach_add_(steps, 1)
+        for group, kernel, moments in updates:
+            kernel(group["params"], [one.grad for one in group["params"]], *moments, lr=group["lr"])
 
     return step
 
