@@ -27,7 +27,11 @@ def _flatten(node: Any, key: str) -> Iterator[tuple[str, Any]]:
         for name, value in node.items():
             yield from _flatten(value, f"{key}.{name}" if key else name)
     else:
-        yield key, _normalised(node)
+        # To the Trainer 1 is one batch, and 1.0 all of them.
+        yield (
+            key,
+            "1.0" if key.startswith("trainer.") and repr(node) == "1.0" else _normalised(node),
+        )
 
 
 def _normalised(value: Any) -> Any:
