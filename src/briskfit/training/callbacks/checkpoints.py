@@ -26,7 +26,7 @@ class Checkpoints:
         return self.folder / f"{self.prefix}step-{step:09}.ckpt"
 
     def newest_first(self) -> list[Path]:
-        return sorted(self.folder.glob(f"{self.prefix}step-*.ckpt"), reverse=True)
+        return sorted(self.folder.glob(f"{self.prefix}step-{'[0-9]' * 9}.ckpt"), reverse=True)
 
     def save(self, checkpoint: dict[str, Any]) -> None:
         """Lightning would stage the file on another file system, and swallow PermissionError."""

@@ -61,12 +61,14 @@ class Resume(Checkpoint):
         self._restored = {key: checkpoint.get(key) for key in ("random_states", "stopped", "epoch")}
 
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        # At its limit Lightning skips `on_train_end` too, where a callback may set the weights.
+        """Lightning skips the loop of a run that was saved at its very end, and so `on_train_end`,
+        where a callback may set the weights. Its limits are one further until the loop is entered."""
         loop = trainer.fit_loop
-        self._limits = epochs, steps = loop.max_epochs or -1, loop.max_steps
-        if self._restored:
-            loop.max_epochs = epochs + (epochs == self._restored["epoch"] + 1)
-            loop.epoch_loop.max_steps = steps + (steps == self.resumed_from_step)
+        self._limits = loop.max_epochs, loop.max_steps
+        if self._restored and loop.max_epochs == self._restored["epoch"] + 1:
+            loop.max_epochs += 1
+        if self._restored and loop.max_steps == self.resumed_from_step:
+            loop.epoch_loop.max_steps += 1
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._saved_at, self._signal = time.monotonic(), 0
@@ -91,7 +93,8 @@ class Resume(Checkpoint):
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         # Resuming from a batch that validation follows would skip it.
-        done, every = trainer.fit_loop.batch_idx + 1, trainer.val_check_batch or 1
+        loop, every = trainer.fit_loop, trainer.val_check_batch or 1
+        done = 1 + (loop.batch_idx if trainer.check_val_every_n_epoch else loop.total_batch_idx)
         is_checked = trainer.is_last_batch or trainer.should_stop or done % every == 0
         if not is_checked and not internals.is_accumulating(trainer):
             self._save_if_due(trainer, self.most_seconds, _resumes_within_epochs(trainer))
@@ -154,6 +157,7 @@ def _resumes_within_epochs(trainer: Trainer) -> bool:
 
 def _generators(trainer: Trainer) -> list[torch.Generator]:
     """Those that a user's DataLoader shuffles with."""
-    owners = (trainer.train_dataloader, getattr(trainer.train_dataloader, "sampler", None))
+    owners = [trainer.train_dataloader, getattr(trainer.train_dataloader, "batch_sampler", None)]
+    owners += [getattr(owner, "sampler", None) for owner in owners]
     found = (getattr(owner, "generator", None) for owner in owners)
     return [generator for generator in found if isinstance(generator, torch.Generator)]
