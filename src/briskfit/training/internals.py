@@ -5,10 +5,20 @@ from typing import Any
 from lightning.pytorch import Trainer
 from lightning.pytorch.loops.loop import _Loop
 
+from briskfit.data.batches import Bursts
+
 
 def count_steps(trainer: Trainer, steps: int) -> None:
     """Add to `global_step`, as Lightning's wrapper of an optimizer would, without its hooks."""
     trainer.fit_loop.epoch_loop.manual_optimization.optim_step_progress.total.completed += steps
+
+
+def epochs_done(trainer: Trainer) -> float:
+    """Passes over the data, as of the last batch."""
+    if isinstance(loader := trainer.train_dataloader, Bursts):
+        return trainer.global_step / loader.pace.epoch
+    share = (trainer.fit_loop.batch_idx + 1) / trainer.num_training_batches
+    return trainer.current_epoch + (trainer.is_last_batch or share)
 
 
 def is_accumulating(trainer: Trainer) -> bool:

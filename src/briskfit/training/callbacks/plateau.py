@@ -6,9 +6,9 @@ import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from briskfit.data.batches import Bursts
 from briskfit.errors import UserError
 from briskfit.settings import Stopping
+from briskfit.training.internals import epochs_done
 
 _ROUNDING = 1e-9
 
@@ -67,7 +67,7 @@ class AccuracyPlateau(Callback):
         trainer.should_stop |= self.stop_reason is not None
 
     def _is_due(self, trainer: Trainer) -> bool:
-        return _epochs_done(trainer) >= self._last_check + self.interval - _ROUNDING
+        return epochs_done(trainer) >= self._last_check + self.interval - _ROUNDING
 
     def on_validation_batch_start(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         # These are the weights that get the score: an averaging callback has swapped its own in.
@@ -88,7 +88,7 @@ class AccuracyPlateau(Callback):
         if not self._validated:
             return
 
-        self._last_check = _epochs_done(trainer)
+        self._last_check = epochs_done(trainer)
         self._keep_if_better(self._validated)
         self._validated = {}
         gained = accuracy - state["reference"] >= self.min_gain - _ROUNDING
@@ -127,13 +127,6 @@ class AccuracyPlateau(Callback):
 
 def _weights(module: LightningModule) -> dict[str, Tensor]:
     return {name: tensor.to("cpu", copy=True) for name, tensor in module.state_dict().items()}
-
-
-def _epochs_done(trainer: Trainer) -> float:
-    if isinstance(loader := trainer.train_dataloader, Bursts):
-        return trainer.global_step / loader.pace.epoch
-    share = (trainer.fit_loop.batch_idx + 1) / trainer.num_training_batches
-    return trainer.current_epoch + (trainer.is_last_batch or share)
 
 
 def _validation_scores(

@@ -14,6 +14,7 @@ from briskfit.runs.history import COLUMNS, History
 from briskfit.runs.record import Record
 from briskfit.runs.result import MemberResult, StopReason
 from briskfit.training.callbacks.plateau import AccuracyPlateau
+from briskfit.training.internals import epochs_done
 
 _STEPS_BETWEEN_LOSS_CHECKS = 50  # on a GPU, where looking at the loss means waiting for it
 
@@ -33,9 +34,11 @@ class Recorder(Callback):
         self._detail, self._rate, self._checked_at, self._validated_at = "", math.nan, 0, -1
         self._returned = torch.zeros(2)  # steps, and the sum of the losses that they returned
 
-    def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
+    def setup(self, trainer: Trainer, pl_module: Any, stage: str) -> None:
         more = (*pl_module.held_out.own, *pl_module.held_out.ours)
         self.columns = (*COLUMNS, *(f"val_{name}" for name in more))
+
+    def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
         for logger in trainer.loggers:
             for check in self.checks if isinstance(logger, CSVLogger) else ():  # it starts anew
                 logger.log_metrics(self._means(check), int(check[0, 0]))
@@ -66,9 +69,7 @@ class Recorder(Callback):
         pl_module.close("train")
         step, (steps, losses) = trainer.global_step, self._returned.tolist()
         self._returned = torch.zeros(2)
-        epoch = (
-            step / self.record.result.steps_per_epoch if self.record else trainer.current_epoch + 1
-        )
+        epoch = epochs_done(trainer)
         rate = pl_module.bursts.rate if pl_module.bursts else self._rate
         row = {
             "step": step,
@@ -108,7 +109,7 @@ class Recorder(Callback):
         self._update_record(trainer)
 
     def on_exception(self, trainer: Trainer, pl_module: Any, exception: BaseException) -> None:
-        if self.checks and hasattr(self, "columns"):
+        if self.checks:
             self._update_record(trainer)
 
     def on_save_checkpoint(
@@ -141,7 +142,11 @@ class Recorder(Callback):
         length: StopReason = (
             "max_steps" if step == result.identity.settings.get("max_steps") else "epochs"
         )
-        otherwise: StopReason = length if step >= result.planned_steps else "callback"
+        last_step, last_epoch = self.checks[-1][:2, 0].tolist() if self.checks else (0, 0)
+        is_whole = step >= result.planned_steps or last_epoch == trainer.max_epochs
+        otherwise: StopReason = length if is_whole else "callback"
+        if last_epoch >= 1:  # a part of the user's may take more or fewer steps than were planned
+            result.steps_per_epoch = max(1, round(last_step / last_epoch))
         members = [
             MemberResult(stop or step, best or step, "plateau" if stop else otherwise)
             for stop, best in zip(stops or none, bests or none, strict=True)
