@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from lightning.pytorch import LightningDataModule
+from lightning.pytorch import LightningDataModule, Trainer
+from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.model_helpers import is_overridden
 
 from briskfit import draws
@@ -27,7 +28,41 @@ class Stream:
     batches: int  # in an epoch
 
     def build(self) -> LightningDataModule:
-        return construct("data", self.component)
+        return _built(self.component)
+
+
+def _built(component: Component) -> Any:
+    """The module is made several times in a run. Whatever it draws while it sets itself up comes
+    from one seed, or a `random_split` would test on rows that another instance trained on."""
+    with draws.seeded(0):
+        module = construct("data", component)
+    if not isinstance(module, LightningDataModule):
+        raise UserError(
+            f"data._target_={component.target} must be a LightningDataModule. "
+            "A function that returns a table or pictures goes in data.source._target_."
+        )
+    for hook in ("setup", "train_dataloader", "val_dataloader", "test_dataloader"):
+        if is_overridden(hook, module):
+            setattr(module, hook, draws.seeded(0)(getattr(module, hook)))
+    return module
+
+
+def bare_trainer(accelerator: str = "cpu") -> Trainer:
+    return Trainer(
+        accelerator=accelerator, devices=1, plugins=[LightningEnvironment()], barebones=True
+    )
+
+
+def check_transfer_hooks(owner: Any, batch: Any) -> None:
+    """Outside training they must leave the inputs alone, as the model file cannot hold them."""
+    inputs = batch[0].clone()
+    changed = owner.on_after_batch_transfer(owner.on_before_batch_transfer(batch, 0), 0)[0]
+    if not torch.equal(inputs.nan_to_num(), changed.nan_to_num()):
+        raise UserError(
+            f"{type(owner).__name__} changes held-out inputs in a batch transfer hook, which the "
+            "model file would lack. Move that step into the model, or do it only if "
+            "self.trainer.training."
+        )
 
 
 class _Pass(NamedTuple):
@@ -53,6 +88,11 @@ def survey(settings: Settings) -> tuple[Stream, Dataset]:
     # A loader that draws from a generator we cannot seed would give the run a new name each time.
     again = _passes(component, 1, 1)[1]
     steady = [one.digests[:1] == other.digests for one, other in zip(passes, again, strict=True)]
+    if not all(steady[1:]):
+        raise UserError(
+            f"{component.name} gives other held-out rows each time that it is made, so they may "
+            "have been trained on. Give its split a fixed seed."
+        )
     parts = [
         one.digests if same else len(one.labels) for one, same in zip(passes, steady, strict=True)
     ]
@@ -95,12 +135,8 @@ def _with_batch_size(settings: Settings) -> Component:
 def _passes(component: Component, train: int | None, others: int | None) -> tuple[Any, list[_Pass]]:
     """A new module, and at most that many batches of each of its three loaders."""
     with draws.seeded(0):
-        module = construct("data", component)
-        if not isinstance(module, LightningDataModule):
-            raise UserError(
-                f"data._target_={component.target} must be a LightningDataModule. "
-                "A function that returns a table or pictures goes in data.source._target_."
-            )
+        module = _built(component)
+        module.trainer = bare_trainer()
         module.prepare_data()
         passes = []
         for part, stage, most in (
@@ -113,7 +149,10 @@ def _passes(component: Component, train: int | None, others: int | None) -> tupl
                 module.setup(stage)
             draws.seed(0)
             loader = getattr(module, f"{part}_dataloader")() if has_part else ()
-            passes.append(_one_pass(f"{component.name}.{part}_dataloader", islice(loader, most)))
+            what = f"{component.name}.{part}_dataloader"
+            passes.append(
+                _one_pass(what, islice(loader, most), module if part != "train" else None)
+            )
         module.teardown("fit")
     for name in ("input_shape", "num_classes"):
         if getattr(module, name, None) is None:
@@ -121,7 +160,7 @@ def _passes(component: Component, train: int | None, others: int | None) -> tupl
     return module, passes
 
 
-def _one_pass(what: str, batches: Iterable[Any]) -> _Pass:
+def _one_pass(what: str, batches: Iterable[Any], hooked: Any) -> _Pass:
     found = _Pass([], [])
     for batch in batches:
         is_pair = isinstance(batch, list | tuple) and len(batch) == 2
@@ -132,4 +171,6 @@ def _one_pass(what: str, batches: Iterable[Any]) -> _Pass:
         found.labels.append(batch[1].cpu().numpy().copy())
         content = batch[0].cpu().contiguous().view(torch.uint8).numpy()
         found.digests.append(digest_of(content) + digest_of(found.labels[-1]))
+        if hooked and len(found.labels) == 1:
+            check_transfer_hooks(hooked, batch)
     return found

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from lightning.pytorch import LightningDataModule, LightningModule, Trainer
-from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch import LightningDataModule, LightningModule
 from torch import Tensor
 
 from briskfit.data.dataset import Dataset
 from briskfit.data.splits import Split
+from briskfit.data.streamed import bare_trainer
 from briskfit.errors import RunFailed
 from briskfit.inference.ensemble import Ensemble
 
@@ -32,9 +32,7 @@ def streamed_outputs(
 ) -> Outputs:
     """Through a Trainer, which calls the DataModule's hooks. Sets the labels of `dataset` to the
     order in which the rows came."""
-    trainer = Trainer(
-        accelerator=device, devices=1, plugins=[LightningEnvironment()], barebones=True
-    )
+    trainer = bare_trainer(device)
     found: list[Tensor | None] = []
     for rows, go_over in (dataset.val_rows, trainer.validate), (dataset.test_rows, trainer.test):
         found.append(None)
