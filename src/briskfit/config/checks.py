@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 from briskfit.errors import UserError, missing_extra
-from briskfit.settings import RECORDER, Augmentation, Settings, Stopping
+from briskfit.settings import RECORDER, RESUME, Augmentation, Settings, Stopping
 from briskfit.settings.data import APPLIES, Data
 
 # The Trainer's arguments that briskfit sets, and what to use in their place.
@@ -18,6 +18,7 @@ _SET_FOR_THE_TRAINER = {
     "callbacks": "+callbacks.NAME._target_=...",
     "enable_checkpointing": "callbacks.resume=null, to save none",
     "default_root_dir": "runs_dir or out",
+    "limit_test_batches": "data.test_fraction",
     "_target_": "+trainer.NAME=VALUE for each of its arguments",
 }
 _FOR_RARE_CLASSES = ("class_weight", "class_weights", "pos_weight", "scale_pos_weight")
@@ -29,6 +30,12 @@ def no_such_setting(key: str, advice: str) -> str:
             "For a rare class use metric=balanced_accuracy or metric=f1: that moves the decision "
             "threshold as weights would, and leaves the probabilities true."
         )
+    elif key == "ckpt_path":
+        advice = "The same command continues an interrupted run, and so does `briskfit resume RUN`."
+    elif key.startswith("trainer.") and key[8:] in _SET_FOR_THE_TRAINER:
+        advice = f"Use {_SET_FOR_THE_TRAINER[key[8:]]}."
+    elif key.startswith(("trainer.", "callbacks.", "metrics.")):
+        advice = f"A new one takes a plus: +{key}=..."
     return f"there is no such setting. {advice}"
 
 
@@ -56,10 +63,13 @@ def check_together(settings: Settings) -> None:
 
 
 def _check_own_parts(settings: Settings) -> None:
-    for name in settings.trainer.keys() & _SET_FOR_THE_TRAINER.keys():
+    if name := min(settings.trainer.keys() & _SET_FOR_THE_TRAINER.keys(), default=None):
         raise UserError(f"trainer.{name} is set by briskfit. Use {_SET_FOR_THE_TRAINER[name]}.")
     if RECORDER not in (callback.target for callback in settings.callbacks.values()):
         raise UserError("callbacks.recorder writes the run's history and result. Leave it in.")
+    for name, callback in settings.callbacks.items():
+        if callback.target == RESUME and {"folder", "prefix"} & callback.arguments.keys():
+            raise UserError(f"callbacks.{name} saves in the run's own folder. Use runs_dir or out.")
     if settings.datamodule:
         for key, usual in (
             ("folds", 1),

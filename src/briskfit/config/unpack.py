@@ -31,6 +31,8 @@ def unpack(config: dict[str, Any]) -> Settings:
 def _regular(config: dict[str, Any]) -> dict[str, Any]:
     """Each thing under the one key, and in the one spelling, that `Settings` has for it."""
     config = dict(config)
+    if isinstance(choice := config.get("trainer"), str):
+        raise UserError(f"trainer={choice}: use accelerator, devices, or +trainer.NAME=VALUE.")
     if "_target_" in (config.get("data") or {}):
         config["datamodule"] = config.pop("data")
     if str(config.get("precision")) in _PRECISIONS:
