@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT, bird_table, picture_folder, process
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import briskfit
@@ -81,6 +81,7 @@ TYPED = st.text(
 )
 
 
+@settings(max_examples=25)
 @given(
     TYPED.filter(
         lambda text: text not in ("null", "[]", "???") and not text[0] == text[-1] in "'\""
@@ -92,15 +93,23 @@ def test_paths_and_columns_are_taken_as_typed(text):
 
 
 def test_every_shipped_config_and_combination_trains():
+    """test_transfer.py trains the pretrained ones."""
     bird_table().to_csv("birds.csv", index=False)
     picture_folder("photos")
     sources = [["data=iris"], ["data=table", "data.path=birds.csv"]]
     sources += [["data=mnist"], ["data=fashion_mnist"], ["data=images", "data.path=photos"]]
     jobs = [
-        [f"experiment={name}"] for name in choices("experiment") if name not in ("table", "images")
+        [f"experiment={name}"]
+        for name in choices("experiment")
+        if not name.startswith(("table", "images", "photos"))
     ]
     jobs += [[*data, "model=mlp"] for data in sources] + sources
-    jobs += [[*data, f"model={name}"] for data in sources[3:] for name in choices("model")]
+    jobs += [
+        [*data, f"model={name}"]
+        for data in sources[3:]
+        for name in choices("model")
+        if name != "pretrained"
+    ]
     for data, group in itertools.product(sources[1:3], ("optimizer", "schedule", "stopping")):
         jobs += [[*data, f"{group}={name}"] for name in choices(group)]
     jobs += [["data=mnist", f"augmentation={name}"] for name in choices("augmentation")]

@@ -15,7 +15,14 @@ from briskfit.errors import UserError, did_you_mean
 from briskfit.settings.data import PATHS
 
 LENGTH = ("epochs", "max_steps")
-_ON_RESUME = (*LENGTH, "accelerator", "devices", "cuda_graphs", *(f"data.{key}" for key in PATHS))
+_ON_RESUME = (
+    *LENGTH,
+    "accelerator",
+    "devices",
+    "cuda_graphs",
+    "model.weights",
+    *(f"data.{key}" for key in PATHS),
+)
 
 
 def compose(overrides: Sequence[str], config_dir: str | None = None) -> dict[str, Any]:
@@ -28,7 +35,7 @@ def compose(overrides: Sequence[str], config_dir: str | None = None) -> dict[str
 
 def amend(config: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
     """A stored config with those overrides that a run can take on the way."""
-    config = config | {"data": dict(config["data"])}
+    config = config | {group: dict(config[group]) for group in ("data", "model")}
     for override in map(protect, overrides):
         key = split(override).key
         if key not in _ON_RESUME:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from briskfit.errors import UserError, did_you_mean
 from briskfit.settings.data import AS_TYPED, LISTS
 
-_AS_TYPED = {"out", "runs_dir", *(f"data.{key}" for key in AS_TYPED)}
+_AS_TYPED = {"out", "runs_dir", "model.weights", *(f"data.{key}" for key in AS_TYPED)}
 _LISTS = {f"data.{key}" for key in LISTS}
 _KINDS, _HEX = "data.kinds.", "__hex_"
 _QUOTED = r"'[^']*'|\"[^\"]*\""
@@ -62,7 +62,8 @@ def protect(override: str, sweep: bool = False) -> str:
     if sweep:
         brackets = r"|\[[^\]]*\]" if key in _LISTS else ""
         parts = re.findall(rf"(?:^|,)((?:{_QUOTED}{brackets})(?=,|$)|[^,]*)", value)
-    values = (part if part in ("null", "[]") else quoted(unquoted(part)) for part in parts)
+    words = ("null", "[]", *(("true", "false") if key == "model.weights" else ()))
+    values = (part if part in words else quoted(unquoted(part)) for part in parts)
     return f"{prefix}{key}={','.join(values)}"
 
 

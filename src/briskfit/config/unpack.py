@@ -63,11 +63,20 @@ def with_absolute_paths(config: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(data, dict) or "_target_" in data:
         return config
     paths = {
-        key: os.path.abspath(os.path.expanduser(data[key]))  # noqa: PTH100, PTH111
-        for key in PATHS
-        if data.get(key) and isinstance(data[key], str)
+        key: _absolute(data[key]) for key in PATHS if data.get(key) and isinstance(data[key], str)
     }
+    model = config.get("model")
+    if (
+        isinstance(model, dict)
+        and model.get("_target_") == "briskfit.models.Pretrained"
+        and isinstance(model.get("weights"), str)
+    ):
+        config = config | {"model": model | {"weights": _absolute(model["weights"])}}
     return config | {"data": data | paths}
+
+
+def _absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111
 
 
 def _section(kind: Any, values: dict[str, Any], prefix: str) -> Any:

@@ -25,8 +25,9 @@ _TRAINS = (
     *("data/augmentation.py", "data/batches.py", "data/module.py", "data/preprocessing.py"),
     *("data/shuffling.py", "data/splits.py", "data/pictures/pixels.py", "data/tables/features.py"),
     *("inference/ensemble.py", "inference/outputs.py"),
+    *("data/pictures/features.py", "inference/pretrained.py", "data/stratify.py"),
 )
-_LIBRARIES = ("torch", "torchvision", "torchmetrics", "lightning")
+_LIBRARIES = ("torch", "torchvision", "torchmetrics", "lightning", "timm")
 _imported: dict[str, tuple[Path, bytes]] = {}  # the user's modules, as this process met them
 
 
