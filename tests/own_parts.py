@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from lightning.pytorch import Callback, LightningDataModule
 from torch import nn
-from torch.utils.data import DataLoader, Dataset, IterableDataset
+from torch.utils.data import DataLoader, Dataset, IterableDataset, TensorDataset, random_split
 
 from briskfit.lightning import Classifier
 
@@ -142,3 +142,40 @@ class Signals(LightningDataModule):
 
     def test_dataloader(self):
         return DataLoader(Rows(self.path, range(126, 160)), 16, shuffle=True)
+
+
+class Noise(LightningDataModule):
+    """In the template's style: it splits, without a seed, each time that it is set up."""
+
+    input_shape, num_classes = (30,), 2
+
+    def __init__(self, fault=None):
+        super().__init__()
+        self.fault = fault
+
+    def setup(self, stage):
+        draws = torch.Generator().manual_seed(0)
+        rows = TensorDataset(torch.randn(400, 30, generator=draws), torch.arange(400) % 2)
+        draws.seed()
+        unseeded = draws if self.fault == "unseeded" else torch.default_generator
+        self.parts = random_split(rows, [200 // self.trainer.world_size, 200], unseeded)
+
+    def train_dataloader(self):
+        return DataLoader(self.parts[0], 200)
+
+    def test_dataloader(self):
+        return DataLoader(self.parts[1], 200)
+
+    def on_after_batch_transfer(self, batch, dataloader_idx):
+        return (batch[0] * 2, batch[1]) if self.fault == "scaled" else batch
+
+
+class Wrapping(Classifier):
+    def __init__(self, **kwargs):
+        super().__init__(**kwargs)
+        self.model = nn.Sequential(self.model)
+
+
+class Keeping(Classifier):
+    def __init__(self, model, num_classes, **kwargs):
+        super().__init__(model, num_classes)

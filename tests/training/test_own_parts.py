@@ -84,6 +84,17 @@ PARTS = {
         "+trainer.accumulate_grad_batches=4",
         "epochs=16.5",
     ),
+    "checks that span epochs": (
+        "+trainer.val_check_interval=4",
+        "+trainer.check_val_every_n_epoch=null",
+        "+callbacks.jitter._target_=own_parts.Jitter",
+    ),
+    "class weights": ("loss._target_=torch.nn.CrossEntropyLoss", "+loss.weight=[1,2,3]"),
+    "SequentialLR": (
+        *(f"schedule._target_={SCHEDULERS}.SequentialLR", "+schedule.milestones=[2]"),
+        f"+schedule.schedulers=[{{_target_:{SCHEDULERS}.LinearLR}},"
+        f"{{_target_:{SCHEDULERS}.ExponentialLR,gamma:0.5}}]",
+    ),
     "a module": ("module._target_=own_parts.Mixup", "+module.share=0.9"),
     "RandAugment": (
         *PICTURES,
@@ -176,6 +187,24 @@ def test_signals_from_disk_are_scored_predicted_and_part_of_the_name(cli):
     assert briskfit.train(*SIGNALS).path != run.path
 
 
+def test_a_random_split_never_tests_on_training_rows():
+    run = briskfit.train("data._target_=own_parts.Noise", "epochs=60", "optimizer.lr=0.01")
+    assert run.history["train_accuracy"].iloc[-1] == 1
+    assert run.result["test"]["accuracy"] < 0.6
+
+
+def test_lightnings_objections_are_mistakes_and_one_batch_is_not_all(cli):
+    early = (f"+callbacks.a._target_={CALLBACKS}.EarlyStopping", "+callbacks.a.monitor=val/acc")
+    answer = cli("train", *early)
+    assert (answer.code, "val_accuracy" in answer.err, "Traceback" in answer.err) == (
+        2,
+        True,
+        False,
+    )
+    runs = [briskfit.train(*SMALL, f"+trainer.limit_train_batches={n}") for n in ("1", "1.0")]
+    assert [run.result["steps"] for run in runs] == [8, 48]
+
+
 def test_own_groups_work_in_a_sweep_and_leave_the_built_in_choices_alone(cli):
     for name, content in {
         "loss/focal": "_target_: own_parts.Focal\ngamma: 2",
@@ -196,7 +225,7 @@ def test_own_groups_work_in_a_sweep_and_leave_the_built_in_choices_alone(cli):
         ("+trainer.max_epochs=3", "Use epochs"),
         ("+trainer.precision=bf16", "Use precision"),
         ("+trainer.gradient_clip=1", "Did you mean gradient_clip_val?"),
-        ("trainer.profiler=simple", "+trainer.profiler=simple"),
+        ("trainer.profiler=simple", "takes a plus"),
         ("+trainer.profiler=quick", "profiler"),
         ("precision=16-mixed accelerator=cpu", "use precision=bfloat16"),
         ("+callbacks.mine._target_=torch.nn.ReLU", "must make a lightning Callback"),
@@ -223,6 +252,12 @@ def test_own_groups_work_in_a_sweep_and_leave_the_built_in_choices_alone(cli):
         ("+metrics.loss._target_=torchmetrics.MeanMetric", "Choose another"),
         ("module._target_=torch.nn.Identity", "subclass of briskfit.lightning.Classifier"),
         ("module._target_=own_parts.Forgetful", "**kwargs"),
+        ("module._target_=own_parts.Keeping", "**kwargs"),
+        ("module._target_=own_parts.Wrapping", "replaces self.model"),
+        ("data._target_=own_parts.Noise +data.fault=unseeded", "fixed seed"),
+        ("data._target_=own_parts.Noise +data.fault=scaled", "batch transfer hook"),
+        ("+callbacks.resume.folder=shared", "run's own folder"),
+        ("trainer.max_epochs=3", "Use epochs"),
         ("module._target_=own_parts.Sharper", "model of your own"),
         ("~model +model._target_=own_parts.AsModel", "module._target_"),
         (f"{' '.join(SIGNALS)} folds=3", "folds=1"),

@@ -180,6 +180,8 @@ class RecipeLoader(ConfigLoaderImpl):
         plain = OmegaConf.to_container(config)
         keys = ["experiment", *(one for one in _keys(plain, "") if one != "data.recipe")]
         group, _, leaf = key.rpartition(".")
+        if group.partition(".")[0] in ("trainer", "callbacks", "metrics") and key not in keys:
+            return no_such_setting(key, "")
         if key in keys and group:
             return f"not every {group} of this sweep has that setting. Sweep them apart."
         if same_leaf := [
@@ -194,8 +196,6 @@ class RecipeLoader(ConfigLoaderImpl):
             return (
                 f"data={config.data.source} has none. For your own, add data=table or data=images."
             )
-        if group.partition(".")[0] in ("trainer", "callbacks", "metrics") and key not in keys:
-            return f"a new setting takes a plus: +{key}={value}"
         if f"{group}._target_" in keys and not did_you_mean(key, own):
             advice += f" Any other argument of its class takes a plus: +{key}={value}."
         return no_such_setting(key, advice)

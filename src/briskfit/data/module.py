@@ -70,6 +70,7 @@ class DataModule(LightningDataModule):
         self.augmentation = augmentation or Augmentation(**changes)
         self.members = members or self._read(data, seed, settings)
         self.dataset, self.preprocessing = self.members.dataset, self.members.preprocessing
+        self.resident: Resident
         self.setup()
 
     def _read(self, data: Any, seed: int, settings: dict[str, Any]) -> Members:
@@ -99,6 +100,8 @@ class DataModule(LightningDataModule):
         trainer = self.trainer
         device = trainer.strategy.root_device if trainer else torch.device("cpu")
         inputs: Any = self.dataset.inputs
+        if stage != "fit" and self.resident.device == device:  # the data is there already
+            return
         home = device if fits_on(device, inputs) else "cpu"
         self.resident = Resident(
             inputs if isinstance(inputs, OnDisk) else torch.from_numpy(inputs).to(home),

@@ -92,7 +92,7 @@ def score_run(
     if measure == "loss" and ensemble.blueprint.loss == "mse":  # the baselines' is another loss
         measure = "accuracy"
     network = Rival(test_chances, ensemble.decide(test_chances), measure)
-    folds, fits_models = splits[: settings.folds], settings.data.source != "iris"
+    folds, fits_models = splits[: int(settings.folds)], settings.data.source != "iris"
     return RunScores(
         val_score,
         test_score,

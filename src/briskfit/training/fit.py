@@ -1,6 +1,7 @@
 """Train a plan's members under Lightning's Trainer, one stack after another."""
 
 import logging
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 from lightning.pytorch import LightningDataModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint, ProgressBar
 from lightning.pytorch.loggers import Logger
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from briskfit import draws, progress, signals
 from briskfit.data.module import Members, preset
@@ -137,6 +139,13 @@ def make_trainer(plan: Plan, folder: Path, callbacks: list[Any], log_as: str | N
         "log_every_n_steps": min(50, pace.epoch),
     }
     return construct_with("trainer", Component(_TRAINER, settings.trainer), required, usual)
+
+
+def is_objection(error: Exception) -> bool:
+    """Whether Lightning itself objects, as to a monitor that nothing logs."""
+    frame, _ = list(traceback.walk_tb(error.__traceback__))[-1]
+    kinds = (MisconfigurationException, RuntimeError, ValueError)
+    return type(error) in kinds and frame.f_globals.get("__name__", "").startswith("lightning.")
 
 
 def _turn(callback: Any) -> int:

@@ -1,11 +1,12 @@
 """From the names in the settings to the parts of a Lightning run, a user's own included."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
+import torch
 from lightning.pytorch import Callback
 from torch import nn
 from torch.optim import Optimizer
@@ -13,7 +14,7 @@ from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 from torchmetrics import Metric
 
 from briskfit.errors import UserError
-from briskfit.models.build import construct, construct_with, locate
+from briskfit.models.build import construct, construct_with, locate, takes
 from briskfit.scores import FIELDS
 from briskfit.settings import PLATEAU, Component, Settings
 from briskfit.training.classifier import Classifier
@@ -39,6 +40,14 @@ class Parts:
             raise UserError(f"{setting}._target_={part.target} must make {wanted}.")
         return made
 
+    def remarks(self, is_stacked: bool) -> Iterator[str]:
+        """What a user might not expect of their own parts."""
+        module: Any = locate(self.settings.module.target)
+        if module.configure_optimizers is not Classifier.configure_optimizers:
+            yield f"{module.__name__}.configure_optimizers chooses the optimizer and the schedule."
+        if is_stacked and self.settings.follows_steps:
+            yield "The members train as one module. To give each its own Trainer, add stack=false."
+
     def augmentation(self) -> Any:
         return self._make("augmentation", self.settings.augmentation)
 
@@ -62,7 +71,7 @@ class Parts:
         arguments = {
             "model": network,
             "num_classes": self.offered["num_classes"],
-            "loss": self._make("loss", settings.loss),
+            "loss": self._make("loss", _with_tensors(settings.loss)),
             "label_smoothing": settings.label_smoothing,
             # A fused optimizer unscales the gradients itself, too late for Lightning to clip them.
             "optimizer": partial(make_optimizer, settings.optimizer, fuses=precision != "16-mixed"),
@@ -85,17 +94,43 @@ class Parts:
         if not (
             arguments.keys() <= taken.keys() or any(p.kind is p.VAR_KEYWORD for p in taken.values())
         ):
+            raise _loses_the_settings(kind)
+        module = construct_with("module", settings.module, arguments, self.offered)
+        if module.model is not network:
             raise UserError(
-                f"{kind.__name__} would lose the run's optimizer, loss and schedule. Let its "
-                "__init__ take **kwargs, and pass them on to Classifier."
+                f"{kind.__name__} replaces self.model, and the run scores and saves the one "
+                "that it built. Put the whole network in a model of your own."
             )
-        return construct_with("module", settings.module, arguments, self.offered)
+        if module.make_optimizer is not arguments["optimizer"]:
+            raise _loses_the_settings(kind)
+        return module
+
+
+def _loses_the_settings(kind: type) -> UserError:
+    return UserError(
+        f"{kind.__name__} would lose the run's optimizer, loss and schedule. Let its __init__ take "
+        "**kwargs, and pass them on to Classifier."
+    )
+
+
+def _with_tensors(loss: Any) -> Any:
+    """A config can only list the weights of the classes, where torch's losses want a tensor."""
+    if isinstance(loss, Component) and isinstance(weight := loss.arguments.get("weight"), list):
+        return replace(loss, arguments=loss.arguments | {"weight": torch.tensor(weight).float()})
+    return loss
 
 
 def _scheduler(schedule: Component, total_steps: int, optimizer: Optimizer) -> dict[str, Any]:
     own = {name: value for name, value in schedule.arguments.items() if name not in _FOR_LIGHTNING}
     when = {name: value for name, value in schedule.arguments.items() if name in _FOR_LIGHTNING}
-    interval = when.setdefault("interval", "epoch")
+    interval = when.setdefault(
+        "interval", "step" if takes(schedule.target, "total_steps") else "epoch"
+    )
+    if isinstance(inner := own.get("schedulers"), list):  # as of SequentialLR
+        parts = (
+            Component(one["_target_"], {k: one[k] for k in one if k[0] != "_"}) for one in inner
+        )
+        own["schedulers"] = [construct("schedule.schedulers", one, optimizer) for one in parts]
     offered = {"total_steps": total_steps} if interval == "step" and "epochs" not in own else {}
     scheduler = construct("schedule", replace(schedule, arguments=own), optimizer, **offered)
     if not isinstance(scheduler, LRScheduler):

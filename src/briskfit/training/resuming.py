@@ -8,6 +8,7 @@ from briskfit import files, progress
 from briskfit.data.batches import Pace
 from briskfit.errors import UserError
 from briskfit.inference.pretrained import by_content
+from briskfit.models.build import takes
 from briskfit.runs import format1, naming
 from briskfit.runs.folder import FINISHED, RunFolder
 from briskfit.runs.identify import identify
@@ -92,6 +93,8 @@ def _explain_extension(pace: Pace, schedule: Schedule | Component, result: Resul
             "This run stopped on a plateau or by a callback, not for lack of epochs, so more "
             "would change nothing. Train a new one with a higher patience, or with stopping=none."
         )
+    if isinstance(schedule, Component) and takes(schedule.target, "total_steps"):
+        raise UserError(f"{schedule.name} is made for the run's first length. Train a longer one.")
     if isinstance(schedule, Component):
         what = f"{schedule.name} goes on from where it is."
     elif schedule.kind == "constant":

@@ -35,7 +35,7 @@ from briskfit.settings import Data, Settings
 from briskfit.training import transfer
 from briskfit.training.devices import ranks
 from briskfit.training.devices.choice import computing_on, require_gpu
-from briskfit.training.fit import Fitted, fit, make_trainer, quiet_lightning
+from briskfit.training.fit import Fitted, fit, is_objection, make_trainer, quiet_lightning
 from briskfit.training.plan import Plan, make_plan
 
 
@@ -141,13 +141,16 @@ def complete(plan: Plan, record: Record) -> None:
         interruption.advice = f"Continue with: {folder.resume_command}"
         raise
     except Exception as error:
-        expected = isinstance(error, RunFailed | UserError | OSError)
+        is_mistake = isinstance(error, UserError) or (
+            plan.stepping == "single" and is_objection(error)
+        )
+        expected = is_mistake or isinstance(error, RunFailed | OSError)
         message = str(error) if expected else f"{type(error).__name__}: {error}"
         record.result = replace(record.result, status="failed", stop_reason="error", error=message)
         with contextlib.suppress(OSError):
             record.save()
-        if isinstance(error, UserError):
-            raise
+        if is_mistake:
+            raise UserError(message) from error
         if isinstance(error, OSError):
             message += f"\nEarlier saves are intact. Continue with: {folder.resume_command}"
         failure = RunFailed(message)
@@ -166,6 +169,8 @@ def _announce(plan: Plan) -> None:
         f"Training {members}{plan.settings.model.name} ({plan.trial.parameters:,} parameters) on "
         f"{plan.epoch_rows:,} rows of {plan.dataset.name}, on {plan.device}{reason}."
     )
+    for remark in plan.parts.remarks(is_stacked=len(plan.stacks[0]) > 1):
+        progress.note(remark)
     if plan.no_graph:
         progress.note(f"Steps run eagerly, not as a CUDA graph: {plan.no_graph}.")
     elif plan.stepping == "graph":

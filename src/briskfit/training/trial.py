@@ -13,6 +13,7 @@ from torch.nn.modules.module import register_module_parameter_registration_hook
 
 from briskfit import draws
 from briskfit.data.augmentation import batch_transform
+from briskfit.data.streamed import bare_trainer, check_transfer_hooks
 from briskfit.errors import UserError
 from briskfit.inference.blueprint import Blueprint
 from briskfit.inference.ensemble import Member
@@ -78,6 +79,9 @@ def _try_own_parts(
             f"{settings.module.name}.forward changes the outputs, and the model file holds the "
             "model alone. Move that step into a model of your own."
         )
+    if type(module) is not Classifier:
+        module.trainer = bare_trainer()
+        check_transfer_hooks(module, (inputs + 1, labels))
     if isinstance(settings.loss, Component):
         with _refusing(
             f"The loss {settings.loss.name} must take logits and labels, and give a tensor"

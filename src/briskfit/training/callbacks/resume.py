@@ -62,11 +62,11 @@ class Resume(Checkpoint):
 
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         """Lightning skips the loop of a run that was saved at its very end, and so `on_train_end`,
-        where a callback may set the weights. Its limits are one further until the loop is entered."""
+        where a callback may set the weights. Its limits are raised until the loop is entered."""
         loop = trainer.fit_loop
         self._limits = loop.max_epochs, loop.max_steps
         if self._restored and loop.max_epochs == self._restored["epoch"] + 1:
-            loop.max_epochs += 1
+            loop.max_epochs = self._restored["epoch"] + 2
         if self._restored and loop.max_steps == self.resumed_from_step:
             loop.epoch_loop.max_steps += 1
 

@@ -97,7 +97,7 @@ def stepper(optimizer: torch.optim.Optimizer) -> Callable[[], object]:
     ):
         return optimizer.step
     steps = [state[parameter]["step"] for parameter in parameters]
-    updates = []
+    updates: list[Any] = []
     for group in groups:
         kernel = torch._fused_adamw_ if group["decoupled_weight_decay"] else torch._fused_adam_
         means, squares, counts = (
