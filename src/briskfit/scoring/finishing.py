@@ -8,6 +8,7 @@ from torch import Tensor
 
 from briskfit import progress
 from briskfit.data.dataset import Dataset
+from briskfit.data.pictures.on_disk import only
 from briskfit.data.shuffling import shuffled
 from briskfit.inference.ensemble import Ensemble
 from briskfit.inference.outputs import probabilities
@@ -18,6 +19,7 @@ from briskfit.scoring.calibration import fit_temperature, guess_temperature
 from briskfit.settings import Settings
 
 _TRAINING_ROWS_TRIED = 5_000
+_PHOTOS_TRIED = 200  # each goes through the pretrained network again
 
 
 def finish_model(
@@ -56,8 +58,8 @@ def finish_model(
 
 def _from_training_rows(ensemble: Ensemble, dataset: Dataset, smoothing: float) -> float:
     part = dataset.training_part
-    rows = part[shuffled(len(part), 0)[:_TRAINING_ROWS_TRIED]]
-    chances = probabilities(ensemble.outputs(dataset.inputs[rows]), ensemble.blueprint.loss)
+    rows = part[shuffled(len(part), 0)[: _PHOTOS_TRIED if ensemble.trunk else _TRAINING_ROWS_TRIED]]
+    chances = probabilities(ensemble.outputs(only(dataset.inputs, rows)), ensemble.blueprint.loss)
     return guess_temperature(chances.mean(0), dataset.labels[rows], smoothing)
 
 

@@ -9,6 +9,7 @@ from lightning.pytorch import LightningDataModule, LightningModule
 from torch import Tensor
 
 from briskfit.data.dataset import Dataset
+from briskfit.data.pictures.on_disk import only
 from briskfit.data.splits import Split
 from briskfit.data.streamed import bare_trainer
 from briskfit.errors import RunFailed
@@ -23,8 +24,8 @@ class Outputs(NamedTuple):
 def resident_outputs(ensemble: Ensemble, dataset: Dataset, splits: Sequence[Split]) -> Outputs:
     members: Any = zip(ensemble.members, splits, strict=True)
     inputs, test = dataset.inputs, dataset.test_rows
-    val = [member.outputs(inputs[split.val]) for member, split in members if len(split.val)]
-    return Outputs(val, ensemble.outputs(inputs[test]) if len(test) else None)
+    val = [member.outputs(only(inputs, split.val)) for member, split in members if len(split.val)]
+    return Outputs(val, ensemble.outputs(only(inputs, test)) if len(test) else None)
 
 
 def streamed_outputs(
