@@ -5,7 +5,7 @@ from conftest import TESTS
 
 import briskfit
 from briskfit.inference.outputs import calibrated
-from briskfit.scoring.calibration import fit_temperature, guess_temperature
+from briskfit.scoring.calibration import fit_calibration, fit_temperature, guess_temperature
 
 
 def drawn(rows, temperature=1.0, seed=0):
@@ -37,6 +37,19 @@ def test_few_rows_do_little_harm_to_true_probabilities(rows):
 def test_smoothing_is_undone_without_any_rows():
     chances, _ = drawn(200)
     np.testing.assert_allclose(calibrated(0.9 * chances + 0.025, 0.1, 1), chances, atol=0.006)
+
+
+def test_smoothing_is_undone_only_where_the_rows_bear_it_out():
+    def undone(rows, wrong_labels=0):
+        chances, labels = drawn(rows)
+        labels[:wrong_labels] = np.arange(wrong_labels) % 4
+        return fit_calibration(0.9 * chances + 0.025, labels, 0.1, rows)[0]
+
+    assert undone(5000) > 0.09
+    assert undone(20) < 0.02
+    assert (
+        undone(5000, wrong_labels=500) == 0
+    )  # which make the smoothed probabilities the true ones
 
 
 def test_training_rows_that_are_known_by_heart_sharpen_nothing():

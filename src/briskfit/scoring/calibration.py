@@ -1,4 +1,4 @@
-"""The temperature that makes a model as sure as it is right."""
+"""What makes a model as sure as it is right: the smoothing to undo, and a temperature."""
 
 import numpy as np
 from torch import Tensor
@@ -6,9 +6,32 @@ from torch import Tensor
 from briskfit.inference.outputs import calibrated
 
 _PRIOR = 0.25  # the deviation of the log temperature that is expected before any row is seen
+_DEVIATIONS = 4
 _MOST_VALUES = 200_000
 _ROWS_A_MISTAKE_IS_WORTH = 100
 _TRUST_IN_TRAINING_ROWS = 2 / 3
+
+
+def fit_calibration(
+    chances: Tensor, labels: np.ndarray, smoothing: float, rows: int
+) -> tuple[float, float]:
+    """The smoothing to undo, and the temperature, from validation rows worth `rows`.
+
+    Smoothing may be all that keeps an overfitted network modest. So it is undone only as far as
+    it stands out from the doubt about the accuracy, and not at all if the rows speak against it.
+    """
+    if not smoothing:
+        return 0.0, fit_temperature(chances, labels, 0, rows)
+    wrong = ((chances.argmax(1).numpy() != labels).mean() * rows + 0.5) / (rows + 1)
+    doubt = _DEVIATIONS**2 * wrong * (1 - wrong) / rows
+    amounts = (float(smoothing**3 / (smoothing**2 + doubt)), 0.0)
+    fits = [(one, fit_temperature(chances, labels, one, rows)) for one in amounts]
+
+    def loss(fit: tuple[float, float]) -> float:
+        given = calibrated(chances, *fit).numpy()[np.arange(len(labels)), labels]
+        return float(-np.log(given.clip(1e-9)).mean())
+
+    return min(fits, key=loss)
 
 
 def fit_temperature(chances: Tensor, labels: np.ndarray, smoothing: float, rows: int) -> float:

@@ -15,7 +15,7 @@ from briskfit.inference.outputs import probabilities
 from briskfit.metrics import rarest, score
 from briskfit.scores import independent
 from briskfit.scoring import decision
-from briskfit.scoring.calibration import fit_temperature, guess_temperature
+from briskfit.scoring.calibration import fit_calibration, guess_temperature
 from briskfit.settings import Settings
 
 _TRAINING_ROWS_TRIED = 5_000
@@ -40,7 +40,9 @@ def finish_model(
     labels, weights = dataset.labels[rows], None
     if outputs is not None:
         chances = probabilities(outputs[0], ensemble.blueprint.loss)
-        temperature = fit_temperature(chances, labels, smoothing, independent(groups[rows]))
+        smoothing, temperature = fit_calibration(
+            chances, labels, smoothing, independent(groups[rows])
+        )
     elif smoothing and not settings.datamodule:
         temperature = _from_training_rows(ensemble, dataset, smoothing)
     else:
