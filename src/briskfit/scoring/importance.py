@@ -28,9 +28,10 @@ def importance(trials: Sequence[Trial], names: Sequence[str], budget: int) -> di
     falls, columns = np.zeros(len(names)), np.arange(len(names))
     rounds = 1 + (len(names) > 2 * _FINALISTS)
     for turn in range(rounds):
-        rows = budget // (rounds * len(trials) * (len(columns) + 1))
-        count = int(np.clip(rows, _LEAST_ROWS, _MOST_ROWS))
-        found = [_falls(one, columns, count, 2 * at + turn) for at, one in enumerate(trials)]
+        rows = budget // (rounds * (len(columns) + 1))  # for each column
+        used = trials[: max(2, rows // _LEAST_ROWS)]
+        count = int(np.clip(rows // len(used), _LEAST_ROWS, _MOST_ROWS))
+        found = [_falls(one, columns, count, 2 * at + turn) for at, one in enumerate(used)]
         falls[columns] = np.mean(found, axis=0)
         columns = np.argsort(-np.abs(falls), kind="stable")[:_FINALISTS]
     return {names[at]: round(float(falls[at]), 6) for at in np.argsort(-falls, kind="stable")}
@@ -51,12 +52,9 @@ def _falls(trial: Trial, columns: np.ndarray, count: int, seed: int) -> np.ndarr
         return by_version[:, np.arange(len(rows)), trial.labels[rows]].mean(1, dtype=float)
 
     after = []
-    for block in np.array_split(columns, min(len(columns), _blocks(len(columns) * inputs.size))):
+    step = max(1, _CELLS_AT_ONCE // inputs.size)
+    for block in np.split(columns, range(step, len(columns), step)):
         versions = np.repeat(inputs[None], len(block), axis=0)
         versions[np.arange(len(block)), :, block] = others[:, block].T
         after.append(chance(versions))
     return chance(inputs[None]) - np.concatenate(after)
-
-
-def _blocks(cells: int) -> int:
-    return cells // _CELLS_AT_ONCE + 1
