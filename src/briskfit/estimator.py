@@ -29,6 +29,12 @@ class InputError(UserError, ValueError):
     """What scikit-learn expects of bad input, and briskfit too."""
 
 
+def _may_count(column: pd.Series) -> bool:
+    return (
+        column.dtype.kind in "iuf" and bool((column.dropna() % 1 == 0).all()) and column.is_unique
+    )
+
+
 class BriskClassifier(ClassifierMixin, BaseEstimator):
     """Takes a DataFrame as it is, with categories, dates and gaps, or an array of numbers.
 
@@ -74,10 +80,11 @@ class BriskClassifier(ClassifierMixin, BaseEstimator):
         classes, labels = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise InputError(f"y has only one class, {classes[0]!r}; two are needed.")
+        target = pd.Series(labels, name="the class to predict")  # unlike any column's name
         with tempfile.TemporaryDirectory() as folder:
-            settings = (*self._settings(), f"runs_dir={folder}", "out=null")
+            settings = (*self._settings(table), f"runs_dir={folder}", "out=null")
             try:
-                run = api.train(*settings, data=(table, labels), quiet=True)
+                run = api.train(*settings, data=(table, target), quiet=True)
             except UserError as error:
                 raise InputError(str(error)) from error
             self.model_ = api.load(run, trust=True)  # any class that it names is the caller's own
@@ -102,13 +109,16 @@ class BriskClassifier(ClassifierMixin, BaseEstimator):
         names = self.model_.schema.layout[: self.n_features_in_]
         return np.array([self.result_["importance"].get(name, 0.0) for name in names])
 
-    def _settings(self) -> list[str]:
+    def _settings(self, table: pd.DataFrame) -> list[str]:
         given = {key: getattr(self, name) for name, key in _KEYS.items()}
         if not isinstance(seed := self.random_state, Integral):
             seed = check_random_state(seed).randint(2**31)
         overrides = [self.overrides] if isinstance(self.overrides, str) else self.overrides
+        # An array's columns were all chosen as features: none is taken for a row counter.
+        is_named = hasattr(self, "feature_names_in_")
+        kept = [] if is_named else [name for name in table if _may_count(table[name])]
         return [
-            *("data.test_fraction=0", f"seed={seed}"),
+            *("data.test_fraction=0", f"seed={seed}", f"data.keep=[{','.join(kept)}]"),
             *(f"{key}={np.asarray(one).tolist()}" for key, one in given.items() if one is not None),
             *overrides,
         ]

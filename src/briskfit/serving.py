@@ -186,8 +186,9 @@ def _of_numbers(model: Model, rows: list[Any]) -> np.ndarray:
         array = np.array(rows)
     except ValueError:
         array = np.array(None)
-    if array.dtype.kind not in "iuf" or array.ndim < 2:
-        raise UserError("This model takes each row as nested lists of numbers, all of one shape.")
+    shape = model.ensemble.blueprint.array_shape or model.schema.picture_shape or ()
+    if array.dtype.kind not in "iuf" or array.ndim < 2 or array[0].size != np.prod(shape):
+        raise UserError(f"This model takes each row as {' × '.join(map(str, shape))} numbers.")
     return model.predict_proba(array)
 
 

@@ -1,9 +1,17 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import bird_table, picture_folder
+import torch
+from conftest import barred_pictures, bird_table, picture_folder
+from lightning.pytorch import LightningDataModule
 
 import briskfit
+from briskfit import lightning
+from briskfit.models import MLP
+from briskfit.runs.output import Kind
 
 
 def session(path):
@@ -67,3 +75,30 @@ def test_onnx_reads_categories_as_predict_does():
     expected = model.predict_proba(rows)
     np.testing.assert_allclose(session("jobs.onnx").run(None, feed)[0], expected, atol=1e-5)
     np.testing.assert_allclose(expected[[8, 12, 14]], expected[[0, 2, 4]], atol=1e-6)
+
+
+class Arrays(LightningDataModule):
+    input_shape, num_classes = (2, 5), 3
+
+
+def test_onnx_takes_the_arrays_of_a_model_from_ones_own_trainer():
+    pytest.importorskip("onnxscript")
+    module = lightning.Classifier(MLP(Arrays.input_shape, 3, hidden=[4]), 3)
+    briskfit.load(lightning.save_model(module, Arrays(), "own.safetensors")).export("own.onnx")
+    inputs = torch.linspace(-3, 3, 40).view(4, 2, 5)
+    (chances,) = session("own.onnx").run(None, {"inputs": inputs.numpy()})
+    np.testing.assert_allclose(chances, module.model(inputs).softmax(1).detach(), atol=1e-5)
+    assert re.match(Kind.ONNX.value, Path("own.onnx").read_bytes())
+
+
+def test_onnx_says_how_deep_pictures_become_bytes():
+    pytest.importorskip("onnxscript")
+    pictures, labels = barred_pictures(60)
+    deep = pictures.astype(np.float32) * 8 - 1000
+    model = briskfit.load(briskfit.train("max_steps=3", data=(deep, labels)))
+    model.export("deep.onnx")
+    about = session("deep.onnx").get_modelmeta().custom_metadata_map
+    black, white = float(about["black"]), float(about["white"])
+    pixels = ((deep - black) / (white - black) * 255).round().clip(0, 255).astype(np.uint8)
+    (chances,) = session("deep.onnx").run(None, {"pixels": pixels})
+    np.testing.assert_allclose(chances, model.predict_proba(deep), atol=1e-3)
