@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-QUICK = ("epochs=20", "folds=3", "model.hidden=[16]")
+QUICK = ("epochs=20", "folds=5", "model.hidden=[16]")
 
 
 def claims(rows=600, seed=0):

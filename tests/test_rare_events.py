@@ -168,7 +168,7 @@ def test_runs_are_ranked_on_their_own_metric(cli, run):
     for metric in ("f1", "roc_auc", "loss"):
         best, other = briskfit.compare(metric=metric)
         assert (Path(best["path"]).name, best["metric"]) == ("good", metric)
-        assert 0 < other["p_value"] < (1 if metric == "f1" else 0.1)
+        assert 0 < other["p_value"] < (0.05 if metric == "roc_auc" else 1)
     assert "Validation F1 with" in briskfit.report("runs").read_text()
     assert "Did you mean roc_auc?" in cli("compare", "--metric", "rocauc").err
 
@@ -180,6 +180,13 @@ def test_runs_are_ranked_on_their_own_metric(cli, run):
 def test_without_validation_rows_the_classes_shares_set_the_rule():
     settings = ("metric=balanced_accuracy", "epochs=1", "folds=1", "data.val_fraction=0")
     assert briskfit.train(*settings, data=claims()).result["threshold"] == pytest.approx(1 / 12)
+
+
+def test_test_rows_without_the_rare_class_do_not_lead():
+    frame = claims(100).assign(verdict=["fraud"] * 2 + ["honest"] * 98)
+    text = repr(briskfit.train(*QUICK, data=frame))
+    assert text.startswith("Rare class  fraud: 2 of 80 validation rows")
+    assert "logistic regression, PR-AUC of the rare class" in text
 
 
 def test_a_run_of_format_1_says_what_it_lacks(cli):

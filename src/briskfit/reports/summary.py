@@ -96,22 +96,27 @@ def stop_text(result: Result) -> str:
 
 
 def baseline_texts(result: Result) -> list[str]:
-    """How each baseline did on the test rows, or without any on the validation rows."""
+    """How each baseline did, on the rows that lead."""
+    ours, part = headline(result)
     texts = []
     for name, baseline in result.baselines.items():
-        ours, theirs = result.test or result.val, baseline.test or baseline.val
+        theirs, measure, p_value = baseline.test, baseline.measure, baseline.p_value
+        if part != "test":
+            theirs, p_value = baseline.val, None
+            measure = RARE_PR_AUC if ours and ours.rare else measure
         if not (ours and theirs):
             continue
-        value, other = ours[baseline.measure], theirs[baseline.measure]
+        value, other = ours[measure], theirs[measure]
         if value is None or other is None:
             continue
-        lead = (other - value) if baseline.measure == "loss" else (value - other)
+        lead = (other - value) if measure == "loss" else (value - other)
         verdict = "the same" if abs(lead) < 1e-6 else "better" if lead > 0 else "worse"
-        if abs(lead) >= 1e-6 and (baseline.p_value or 0) >= SIGNIFICANT:
+        if abs(lead) >= 1e-6 and (p_value or 0) >= SIGNIFICANT:
             verdict += ", but by no more than chance"
+        verdict += "" if part == "test" else " on the validation rows"
         title = "majority class" if name == "majority" else name.replace("_", " ")
-        title += "" if baseline.measure == "accuracy" else ","
-        texts.append(f"{title} {measure_text(theirs, baseline.measure)}: the network did {verdict}")
+        title += "" if measure == "accuracy" else ","
+        texts.append(f"{title} {measure_text(theirs, measure)}: the network did {verdict}")
     return texts
 
 
@@ -130,6 +135,8 @@ def decision_rows(result: Result) -> list[tuple[str, str]]:
             gain = value_text(result.flattery, result.metric)
             rule += f": best for {metric} on the validation rows, which it flatters by {gain}"
         rows.append(("Decision", rule))
+    elif result.val and result.val.rare:
+        rows.append(("Decision", "the likeliest class; metric=f1 or balanced_accuracy tunes that"))
     if result.decision or (result.val and result.val.rare):
         points = [
             f"{point.precision:>4.0%} precision buys {point.recall:>4.0%} recall, at --threshold "
