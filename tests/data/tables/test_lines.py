@@ -1,9 +1,11 @@
 """Which lines of a file are rows."""
 
+import io
 from pathlib import Path
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 
 from briskfit import UserError
@@ -51,6 +53,14 @@ WITH_ASIDES = {
         HEADER + EARLY + "Subtotal,,100,25\n" + LATE + "Subtotal,,135,15\n" + f"Total,{SUMS},\n",
         27,
     ),
+    "the header soon again": (HEADER + LINES[0] + "\n" + HEADER.upper() + "".join(LINES[1:]), 4),
+    "a joined file's mark": (HEADER + EARLY + "\ufeff" + HEADER + LATE, 27),
+    "a header in other words": (HEADER + EARLY + "Store,Size (cm),Cost,Gone\n" + LATE, 27),
+    "a total of all": (HEADER + ROWS + f"All shops,{SUMS},all\n", 42),
+    "a total that only counts": (HEADER + ROWS + "Total,7,3,40\n", 42),
+    "a total above a source": (HEADER + ROWS + f"Total,{SUMS},40\nSource: the till, 2020\n", 42),
+    "statistics": (HEADER + ROWS + f"Total,{SUMS},x\nMedian,11,5.9,x\nMax,22,10.75,x\n", 44),
+    "a total at the top": (HEADER + f"Total,{SUMS},all\n" + ROWS, 2),
     "a fence": ("```csv\n" + HEADER + ROWS + "```\n", 43),
     "a Markdown table": (markdown(HEADER + ROWS), 44),
 }
@@ -159,3 +169,47 @@ def test_merged_cells_fill_their_range():
     book.save("in.xlsx")
     dataset = load_table(Path("in.xlsx"), Data("table"))
     np.testing.assert_array_equal(dataset.inputs, load(HEADER + "".join(lines)).inputs)
+
+
+def test_a_block_with_its_columns_in_another_order_is_refused():
+    with pytest.raises(UserError, match="price where the first has size"):
+        load(HEADER + EARLY + "shop,price,size,sold\n" + LATE)
+
+
+def test_a_last_row_called_max_is_a_row():
+    assert len(load(HEADER + ROWS + "Max,,2.5,yes\n").labels) == 41
+
+
+def test_subtotals_need_not_begin_their_line():
+    lines = [f"{at},{'ab'[at // 10]},{SOLD[at % 2]}\n" for at in range(20)]
+    text = "".join([*lines[:10], "45,a Total,10\n", *lines[10:], "145,b Total,10\n"])
+    assert load("size,shop,sold\n" + text).schema.classes == ["no", "yes"]
+
+
+def test_a_first_row_of_categories_may_have_rare_ones():
+    rows = [
+        f"{SHOPS[at % 3]},{'pq'[at % 2]},{'uv'[at % 4 // 2]},{SOLD[at % 2]}" for at in range(30)
+    ]
+    assert len(load("\n".join(["west,r,u,yes", *rows])).labels) == 31
+
+
+def test_a_doubled_tab_far_down_shifts_nothing():
+    lines = [f"{at % 7}.5\t{at % 11}.25\t{at % 2}\n" for at in range(Hints.sample_rows + 50)]
+    clean = load("".join(lines))
+    lines[-9] = lines[-9].replace("\t", "\t\t")
+    np.testing.assert_array_equal(load("".join(lines)).inputs, clean.inputs)
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_a_printed_data_frame_may_have_spaces_in_its_cells(index):
+    text = (HEADER + ROWS).replace("north", "far north").replace("price", "net price")
+    clean = load(text := text.replace("yes", "all sold").replace(",no\n", ",some left\n"))
+    printed = load(pd.read_csv(io.StringIO(text)).to_string(index=index))
+    assert printed.schema.classes == ["all sold", "some left"]
+    assert [column.name for column in printed.schema.columns] == ["shop", "size", "net price"]
+    np.testing.assert_array_equal(printed.inputs, clean.inputs)
+
+
+def test_a_last_row_is_no_total_for_a_word_and_a_small_sum():
+    rows = [f"Film {at},{(-3, 3)[at % 2]},{SOLD[at % 2]}\n" for at in range(21)]
+    assert len(load("".join(["film,score,sold\n", *rows, "Mean Girls,-3,no\n"])).labels) == 22

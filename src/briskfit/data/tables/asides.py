@@ -15,12 +15,11 @@ import pandas as pd
 from briskfit.data.labels import as_text
 from briskfit.data.schema import Column
 from briskfit.data.tables import headers, totals
-from briskfit.data.tables.cells import distinct_cells, is_missing
+from briskfit.data.tables.cells import is_missing, row_texts
 from briskfit.data.tables.columns import native_kind
 from briskfit.data.tables.headers import Row
 from briskfit.data.tables.layout import Layout
-from briskfit.data.tables.names import plain_name
-from briskfit.data.tables.numbers import readings
+from briskfit.data.tables.repeats import repeats
 from briskfit.data.tables.table import Hints, Table
 from briskfit.errors import listing
 
@@ -29,6 +28,7 @@ LineNumbers = Callable[[Sequence[int]], list[int]]
 
 _MOST_NAMED = 20
 _NOTE = re.compile(r"[#*†©(]|[^:]+:(\s|$)|(\S+\s+){3}")
+_CREDIT = re.compile(r"\W*(sources?|notes?|quelle|fuente|fonte)\s?:", re.IGNORECASE)
 
 
 def data_rows(
@@ -47,7 +47,7 @@ def data_rows(
         for what in dict.fromkeys(asides.values()):
             rows = sorted(at for at in asides if asides[at] == what)
             lines = line_numbers(frame.index[rows[:_MOST_NAMED]].tolist())
-            named = [(line, _texts(frame, at)) for line, at in zip(lines, rows, strict=False)]
+            named = [(line, row_texts(frame, at)) for line, at in zip(lines, rows, strict=False)]
             notes += left_out(what, named, len(rows))
         gone = np.isin(np.arange(len(frame)), list(asides))
         gone |= _loose_gaps(empty, gone, is_last) if hints.model else empty
@@ -90,16 +90,11 @@ def _with_last_marked(chunks: Iterable[Table]) -> Iterator[tuple[Table, np.ndarr
     yield from ((*one, True) for one in waiting[:1])
 
 
-def _texts(frame: pd.DataFrame, at: int) -> list[str]:
-    cells = frame.iloc[at : at + 1].to_numpy(object)[0]
-    return ["" if pd.isna(cell) else as_text(cell).strip() for cell in cells]
-
-
 def _asides(
     frame: pd.DataFrame, empty: np.ndarray, layout: Layout, hints: Hints, is_last: bool
 ) -> dict[int, str]:
     """Their positions, and what each is."""
-    asides = dict.fromkeys(_repeats(frame, layout).tolist(), "a repeat of the header")
+    asides = dict.fromkeys(repeats(frame, layout).tolist(), "a repeat of the header")
     known = hints.known(layout.names, layout.has_header)
     ends, start = [*asides, *[len(frame)] * is_last], 0
     is_row = ~empty
@@ -110,37 +105,13 @@ def _asides(
         block = start + np.flatnonzero(is_row[start:end])
         rows = frame[start:end] if len(block) == end - start else frame.iloc[block]
         for at in reversed(range(len(block))):
-            if not (what := _closing(_texts(rows, at), rows[:at], known, follows_titles)):
+            if not (what := _closing(row_texts(rows, at), rows[:at], known, follows_titles)):
                 break
             asides[block[at]] = what
+        if len(block) and totals.leads(row_texts(rows, 0), rows[1:]):
+            asides[block[0]] = "a total"
         start = end + 1
     return asides
-
-
-def _repeats(frame: pd.DataFrame, layout: Layout) -> np.ndarray:
-    """The rows that say what the header's lines say."""
-    found = np.empty(0, np.int64)
-    for place, line in enumerate(layout.head.values()):
-        # A further line of the header comes again only after the first.
-        rows = np.setdiff1d(found + 1, [len(frame)]) if place else np.arange(len(frame))
-        named = [(frame.iloc[:, at], cell) for at, cell in enumerate(line[:200]) if cell]
-        # pandas would not have made numbers of a column with a word in it.
-        if named and not any(
-            native_kind(one) and not (place or readings(cell)) for one, cell in named
-        ):
-            for column, cell in named:
-                rows = rows[_says(column.iloc[rows], cell)]
-            found = np.union1d(found, rows)
-    return found
-
-
-def _says(column: pd.Series, name: str) -> np.ndarray:
-    """However it is spaced or cased."""
-    codes, cells = distinct_cells(column)
-    ending, plain = name[-1:].casefold(), plain_name(name)
-    texts = (as_text(cell).strip() for cell in cells)
-    alike = [text[-1:].casefold() == ending and plain_name(text) == plain for text in texts]
-    return np.array(alike, bool)[codes]
 
 
 def _closing(
@@ -161,14 +132,33 @@ def _closing(
     if (column and headers.fits(first, column)) or (above[name] == first).any():
         return None
 
-    # The lines just above may be asides too.
-    others = [as_text(cell).strip() for cell in above[name].dropna().tail(200)]
-    others = others[:-3] or others[:1]
-    is_misplaced = column.is_numeric if column else headers.hold_amounts(Counter(others))
+    is_misplaced = column.is_numeric if column else _holds_amounts(above[name])
     if name == above.columns[0] and len(cells) < len(row):
-        is_note = _NOTE.match(first) and not any(map(_NOTE.match, others))
+        is_note = _NOTE.match(first) and not any(map(_NOTE.match, _latest(above[name])))
+        # A comma in a note can leave a number in the next column.
+        is_text = _CREDIT.match(first) or not any(map(headers.is_value, cells.values()))
         # Alone in its row, a word may be a new row to predict, but it is nothing to train on.
         is_title = len(cells) == 1 and (is_misplaced or follows_titles or not known)
-        if is_title or (is_note and not any(map(headers.is_value, cells.values()))):
+        if is_title or (is_note and is_text):
             return "a title or a note"
+    if (last := list(cells)[-1]) != name and totals.has_the_word(first):
+        is_misplaced |= _is_misplaced(cells[last], above[last])
     return "a total" if totals.is_total(cells, name, above, is_misplaced) else None
+
+
+def _latest(column: pd.Series) -> list[str]:
+    """Some cells, without the last, which may be of asides too."""
+    cells = [as_text(cell).strip() for cell in column.dropna().tail(200)]
+    return cells[:-3] or cells[:1]
+
+
+def _holds_amounts(column: pd.Series) -> bool:
+    return headers.hold_amounts(Counter(_latest(column)))
+
+
+def _is_misplaced(cell: str, column: pd.Series) -> bool:
+    """A count below words, or the word for a total once more."""
+    cells = _latest(column)
+    if headers.is_amount(cell):
+        return bool(cells) and not any(map(headers.is_amount, cells))
+    return totals.has_the_word(cell) and not (column == cell).any()

@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from briskfit.data.labels import as_text
+
 # A column as it was read. A few rows from memory stay lists, since pandas is slow to start.
 Cells: TypeAlias = pd.Series | list[Any]
 
@@ -30,3 +32,8 @@ def distinct_cells(column: Cells) -> tuple[np.ndarray, list[Any]]:
     if (empty := codes < 0).any():
         return np.where(empty, len(distinct), codes), [*distinct.tolist(), ""]
     return codes, distinct.tolist()
+
+
+def row_texts(frame: pd.DataFrame, at: int) -> list[str]:
+    cells = frame.iloc[at : at + 1].to_numpy(object)[0]
+    return ["" if pd.isna(cell) else as_text(cell).strip() for cell in cells]

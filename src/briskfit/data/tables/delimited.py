@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +12,7 @@ import pandas as pd
 from briskfit.data.schema import Spelling
 from briskfit.data.tables import native
 from briskfit.data.tables.asides import data_rows, left_out
-from briskfit.data.tables.dialect import Dialect, find_dialect
+from briskfit.data.tables.dialect import Dialect, doubled_tabs, find_dialect
 from briskfit.data.tables.layout import Layout, find_layout
 from briskfit.data.tables.numbers import decimal_mark
 from briskfit.data.tables.table import Hints, Table, check_width
@@ -24,10 +25,11 @@ def read_delimited(path: Path, encoding: str, hints: Hints) -> Iterator[Table]:
     """Look at the first rows in Python, then let pandas read them all at its own speed."""
     with path.open(encoding=encoding) as file:
         lines = list(islice(file, hints.sample_rows))
-        complete = not file.readline()
+        complete = not (later := file.readline())
+        doubled = doubled_tabs(lines, chain([later], file))
     if binary := [number for number, line in enumerate(lines, 1) if "\0" in line]:
         raise UserError(f"it is not text, a workbook or Parquet: line {binary[0]} holds a NUL.")
-    dialect = find_dialect(lines, hints)
+    dialect = find_dialect(lines + doubled, hints)
     rows, ends = [], [0]
     for row, end in dialect.rows(lines):
         check_width(len(row) - row[-1:].count(""))
@@ -92,14 +94,17 @@ class _Text:
         marker = kept[-1] if dialect.is_lined_up else kept[0] if hints.model else None
         gaps = {at: _USUAL_GAPS if at in numeric and at != marker else [""] for at in everything}
         separator = dialect.run or (r"\s+" if dialect.separator == " " else dialect.separator)
-        engine = {"engine": "python"} if dialect.run else {"low_memory": False}
+        read = partial(pd.read_csv, sep=separator, low_memory=False)
+        if dialect.ends:
+            read = partial(pd.read_fwf, colspecs=[*dialect.spans, (0, 0)])
+        elif dialect.run:
+            read = partial(pd.read_csv, sep=separator, engine="python")
         with self.path.open(encoding=self.encoding) as file:
             for _ in range(self.skipped):
                 file.readline()
             try:
-                yield from pd.read_csv(
+                yield from read(
                     file,
-                    sep=separator,
                     quotechar=dialect.quote,
                     skipinitialspace=True,
                     decimal=mark,
@@ -108,7 +113,6 @@ class _Text:
                     keep_default_na=False,
                     na_values=gaps,
                     chunksize=hints.chunk_rows(self.width),
-                    **engine,
                 )
             except pd.errors.ParserError as error:
                 fault = str(error).rpartition("error: ")[2].strip()

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from clevercsv import Detector
@@ -23,19 +24,26 @@ class Dialect(NamedTuple):
     separator: str
     quote: str = '"'
     run: str | None = None  # a pattern, which takes the separator's place
+    ends: tuple[int, ...] = ()  # of cells that are right-aligned, and may hold spaces
 
     @property
     def is_lined_up(self) -> bool:
         """Then an empty cell leaves no trace."""
         return self.separator == " " or bool(self.run)
 
+    @property
+    def spans(self) -> list[tuple[int, int | None]]:
+        return [*pairwise([0, *self.ends[:-1]]), (self.ends[-2], None)]
+
     def describe(self) -> str:
         return f"text separated by {_WORDS.get(self.separator, 'lines')}"
 
     def rows(self, lines: Iterable[str]) -> Iterator[tuple[list[str], int]]:
         """Each row, and the number of its last line: a quoted cell may span several."""
-        separator = "\t" if self.run else self.separator
-        if self.run:
+        separator = "\t" if self.run or self.ends else self.separator
+        if self.ends:
+            lines = ("\t".join(line[a:b].strip() for a, b in self.spans) for line in lines)
+        elif self.run:
             lines = (re.sub(self.run, "\t", line.strip()) for line in lines)
         elif separator == " ":
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
@@ -53,6 +61,8 @@ def find_dialect(lines: list[str], hints: Hints) -> Dialect:
     dialect = _detect(filled[:40])
     if dialect.separator not in "\t " or not filled:
         return dialect
+    if dialect.separator == " " and (ends := _right_edges(filled)):
+        return dialect._replace(ends=ends)
     # Lined up, the rows differ in their number of separators, and agree once a run counts as one.
     # Tabs that pad every row to one width stand for empty cells, however those fall.
     lined_up = dialect._replace(run=_TABS if dialect.separator == "\t" else _WIDE_SPACES)
@@ -63,6 +73,29 @@ def find_dialect(lines: list[str], hints: Hints) -> Dialect:
     differ = len({len(row) for row in full}) > 1
     has_runs = any(any(row[width:]) for row in full) and max(map(len, joined)) == width
     return lined_up if width > 1 and count >= 0.8 * len(filled) and differ and has_runs else dialect
+
+
+def _right_edges(filled: list[str]) -> tuple[int, ...]:
+    """Where the cells of a printed DataFrame end, if splitting at spaces would cut some of them."""
+    header, *rows = lines = [line.rstrip() + " " for line in filled]
+    if len(set(map(len, lines))) > 1 or len({len(line.split()) for line in lines}) == 1:
+        return ()
+    ends = [match.end() for match in re.finditer(r"\S+", header)]
+    ends = [at for at in ends if all(row[at] == " " != row[at - 1] for row in rows)]
+    names = max(row.index(" ") for row in rows)  # of the rows, which are left-aligned
+    if header[: names + 1].isspace() and all(re.match(r"\S+  ", row) for row in rows):
+        ends.insert(0, names)
+    cells = [line[a:b].strip() for line in lines for a, b in pairwise([0, *ends])]
+    is_spaced = any(" " in cell for cell in cells) and not any("  " in cell for cell in cells)
+    return tuple(ends) if is_spaced and len(ends) > 1 else ()
+
+
+def doubled_tabs(sample: list[str], later: Iterable[str]) -> list[str]:
+    """Some `later` lines with more tabs than the `sample` has, if that leaves no cell empty."""
+    tabs = sample[-1].count("\t") if sample else 0
+    if not tabs or any("\t\t" in line for line in sample):
+        return []
+    return list(islice((line for line in later if "\t\t" in line and line.count("\t") > tabs), 5))
 
 
 def _is_one_column(filled: list[str], model: Schema) -> bool:

@@ -64,7 +64,9 @@ def is_header(first: Row, body: Sequence[Row]) -> bool:
     if names > len(numbers):
         return True
     if any(recurs):
-        return sum(recurs) <= len(recurs) / 2 and not numbers and not any(map(is_date, first))
+        # In a tie the last column decides, which is most often the class.
+        is_foreign = sum(recurs) + recurs[-1] / 4 <= len(recurs) / 2
+        return is_foreign and not numbers and not any(map(is_date, first))
     if not numbers:
         return not any(map(is_value, first)) and not all(map(is_missing, first))
     # Numbers as names: years or wavelengths beside a word, or the columns' positions.

@@ -33,7 +33,7 @@ class Layout(NamedTuple):
 
 def find_layout(rows: Sequence[Row], hints: Hints, complete: bool) -> Layout:
     """`rows` are the first rows as text, empty ones included; all of them if `complete`."""
-    rows = [[cell.strip() for cell in row] for row in rows]
+    rows = [[cell.strip().strip("\ufeff") for cell in row] for row in rows]
     filled = {at: count for at, row in enumerate(rows) if (count := sum(map(bool, row)))}
     if not filled:
         raise UserError("it holds no rows.")
@@ -159,10 +159,10 @@ def _start(rows: Sequence[Row], filled: dict[int, int], hints: Hints) -> int:
         return not recurs and (has_values or len(below) > 5)
 
     for at, below in pairwise(top):
-        is_set_apart = any(
-            heads_the_rest(one) for one in top[:8] if one > at and one - 1 not in filled
-        )
-        if is_set_apart or (
+        after_gaps = [one for one in top[:8] if one > at and one - 1 not in filled]
+        names = list(map(plain_name, rows[at]))
+        comes_again = any(list(map(plain_name, rows[one])) == names for one in after_gaps)
+        if (any(map(heads_the_rest, after_gaps)) and not comes_again) or (
             rows[at][0].startswith("# ")
             and (rows[below][0].startswith("# ") or heads_the_rest(below))
         ):
