@@ -47,7 +47,8 @@ AMOUNTS = np.arange(40) * 1.5 + 6
 
 
 @pytest.mark.parametrize(
-    "form", ["{} mm", "{}kg", "{} °C", "{} km/h", "{} m²", "{} mg/dL", "{} sq ft"]
+    "form",
+    ["{} mm", "{}kg", "{} °C", "{} m²", "{} mg/dL", "{} sq ft", "{} l/100km", "{} x10^9/L", "{}'"],
 )
 def test_numbers_with_one_unit(form):
     dataset = load([form.format(amount) for amount in AMOUNTS])
@@ -225,3 +226,22 @@ def test_a_rows_answer_depends_on_that_row_alone(order, has_header):
     for rows in (records, pd.DataFrame(records), records * 33):
         (chunk,) = chunks(rows, schema, Reading())
         np.testing.assert_array_equal(chunk.inputs[: len(order)], part.inputs)
+
+
+@pytest.mark.parametrize("steps", [["2", "3", "4", "5more"], ["1", "2", "3", "3a", "4"]])
+def test_a_suffix_on_one_of_a_few_steps_is_no_unit(steps):
+    assert len(load(steps * 10).schema.columns[0].levels) == len(steps)
+
+
+@pytest.mark.parametrize("form", ["%d%b%Y", "%d%b%y", "%d. %m. %Y", "%d/%m/%y"])
+def test_births_between_the_wars(form):
+    births = [dt.date(1915 + at, 1 + at % 12, 1 + at % 28) for at in range(31)]
+    frame = pd.DataFrame({"DOB": [birth.strftime(form) for birth in births]})
+    dataset = load_table(frame.assign(y=np.arange(31) % 2), Data("table"))
+    assert values(dataset).tolist() == days(*map(str, births))
+
+
+@pytest.mark.parametrize("form", ["{}h{:02}", "{}:{:02} Uhr", "{:02}:{:02}:00Z"])
+def test_other_ways_to_write_the_time(form):
+    dataset = load([form.format(hour, 2 * hour) for hour in range(24)])
+    assert values(dataset).tolist() == [3720 * hour for hour in range(24)]

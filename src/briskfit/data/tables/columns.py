@@ -95,7 +95,10 @@ def _guess(sample: list[Any]) -> Kind:
     if sum(map(dates.is_time, sample)) > half:
         return "time"
     found = [one for one in map(numbers.quantity, sample) if one.readings]
-    is_scale = sum(one.is_bound for one in found) >= len(found) / 5 and len(found) <= 12  # 1, 2, 3+
+    # A few steps of which some stand out: 1, 2, 3+, or 2, 4, 5more.
+    with_unit = sum(bool(one.unit) for one in found)
+    odd = sum(one.is_bound for one in found) + (with_unit if with_unit < len(found) / 3 else 0)
+    is_scale = odd >= len(found) / 5 and len(found) <= 12
     return "number" if len(found) > half and not is_scale and not _are_codes(sample) else "category"
 
 
@@ -120,7 +123,7 @@ def _learn(column: Column, cells: list[Any], sample: list[Any], spelling: Spelli
     column.day_first = dates.day_first(cells, column.name, spelling.day_first, is_final=False)
     spelling.day_first = column.day_first
     if not column.century and (years := dates.short_years(cells)):
-        column.century = dates.century_of_short(years)
+        column.century = dates.century_of_short(years, column.name)
     return dates.to_days(cells, column)
 
 

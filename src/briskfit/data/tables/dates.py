@@ -18,14 +18,15 @@ from briskfit.errors import Ambiguous, UserError
 SECONDS_A_DAY = 86_400
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_FIRST = re.compile(r"\d{4}([-/.])\d{1,2}\1\d{1,2}(?![\d.])|\d{4}-[01]\d$")
-_IN_DIGITS = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2(?P<year>\d{4}|\d{2})(?![\d.])")
+_IN_DIGITS = re.compile(r"(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(?P<year>\d{4}|\d{2})(?![\d.])")
 _IN_WORDS = re.compile(
-    rf"(?:[a-z]+,? )?(?:\d{{1,2}}\w*[-./ ]+{_MONTH}|{_MONTH}[- ]\d{{1,2}}\w*)[-,/ ]+"
-    r"(?P<year>\d{4}|\d{2})(?!\d)",
+    rf"(?:(?:[a-z]+,? )?(?:\d{{1,2}}\w*[-./ ]+{_MONTH}|{_MONTH}[- ]\d{{1,2}}\w*)[-,/ ]+"
+    rf"|\d{{1,2}}{_MONTH})(?P<year>\d{{4}}|\d{{2}})(?!\d)",
     re.IGNORECASE,
 )
 _CLOCK = re.compile(
-    r"(\d{1,3})(?::([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?|(?=\s?[ap]))\s?(?:([ap])\.?m\.?|h)?",
+    r"(\d{1,3})(?:[:h]([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?|(?=\s?[ap]))"
+    r"\s?(?:([ap])\.?m\.?|h|hrs|uhr|z)?",
     re.IGNORECASE,
 )
 _ZONES = {
@@ -40,6 +41,7 @@ _DAY = dt.timedelta(days=1)
 _SERIAL_OF_1970 = 25_569
 # A constant and not today's date, so that a file is read alike in every year.
 _LATEST_YEAR = 2035
+_BIRTH = re.compile(r"birth|born|(?<![a-z])dob(?![a-z])|geb[ou]r|naiss|nacim", re.IGNORECASE)
 
 
 def is_date(cell: Any) -> bool:
@@ -170,12 +172,13 @@ def short_years(cells: Iterable[Any]) -> list[int]:
     return sorted({int(match["year"]) for match in matches if match and len(match["year"]) == 2})
 
 
-def century_of_short(years: Sequence[int]) -> int:
-    """The years lie as close together as they can, and not far in the future."""
+def century_of_short(years: Sequence[int], name: str) -> int:
+    """The years lie as close together as they can, and not far in the future; births not at all."""
     gaps = np.diff([years[-1] - 100, *years])
     first = _LATEST_YEAR - 99 + (years[int(gaps.argmax())] - _LATEST_YEAR + 99) % 100
     last = first + 100 - gaps.max()
-    back = 100 * (first + last > 2 * _LATEST_YEAR or last > _LATEST_YEAR + 20)
+    leeway = 0 if _BIRTH.search(name) else 20
+    back = 100 * (first + last > 2 * _LATEST_YEAR or last > _LATEST_YEAR + leeway)
     return _around(first - back, last - back) if gaps.max() > 2 else _LATEST_YEAR - 105
 
 

@@ -29,7 +29,11 @@ _STYLES = {
     )
     for style, mark, other in (("point", ".", ","), ("comma", ",", "."))
 }
-_UNIT = r"(?:[^\W\d_]|[°‰/\"″])(?:[^\W\d_]|[°/%·^.]| (?=[^\W\d_])|[23](?!\d)){0,15}"
+_LETTER = r"[^\W\d_]"
+_UNIT = (  # digits stand in it as in m2, l/100km and x10^9/l
+    rf"(?:[x×]10|{_LETTER}|[°‰/\"″'])"
+    rf"(?:{_LETTER}|[°/%·^.]| (?={_LETTER})|[23](?!\d)|/100|\^\d\d?){{0,15}}"
+)
 _QUANTITY = re.compile(rf"([<>≤≥]=?)?\s*(.*?\d[.,]?)(\+)?\s*({_UNIT})?")
 _MOST_VOTES = 2_000
 _FAR = 10  # times outside the span of training, where a number is more likely misread
