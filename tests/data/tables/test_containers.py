@@ -151,3 +151,11 @@ def test_too_many_columns_are_refused_from_the_first_line():
     )
     with pytest.raises(UserError, match="20,002 columns"):
         load("in.csv")
+
+
+def test_a_summary_sheet_with_the_target_is_passed_over():
+    rows = pd.DataFrame({"x": range(200), "z": [1.5, 2.5, 4] * 66 + [1, 1], "y": ["a", "b"] * 100})
+    with pd.ExcelWriter("book.xlsx") as book:
+        rows[:12].to_excel(book, sheet_name="Summary", index=False)
+        rows.to_excel(book, sheet_name="Data", index=False)
+    assert len(load("book.xlsx", target="y").labels) == 200

@@ -100,15 +100,19 @@ def _choose_sheet(book: CalamineWorkbook, hints: Hints) -> tuple[Any, list[str]]
     samples = [_as_texts(sheet.to_python(nrows=hints.sample_rows)) for sheet in sheets]
     headers = [_header(rows) for rows in samples]
     expected = set(map(plain_name, hints.expected))
+    tallest = max(
+        one.height * bool(expected & header) for one, header in zip(sheets, headers, strict=True)
+    )
     ranks = []
     for sheet, rows, header in zip(sheets, samples, headers, strict=True):
         listed = {plain_name(cell) for row in rows for cell in row[:3]} - header
         is_codebook = any(len(other & listed) > max(1, len(other) / 2) for other in headers)
         size = min(sheet.height, _ROWS_OF_A_TABLE) * (sheet.width > 1)
         found = len(expected & header)
+        is_summary = sheet.height < tallest / 10
         if hints.model and found:  # new rows need no label, and may be few
-            found, size = min(found, len(hints.model.columns)), 0
-        ranks.append((found, not is_codebook, size))
+            found, size, is_summary = min(found, len(hints.model.columns)), 0, False
+        ranks.append((found, not is_codebook, size, not is_summary))
     best, *rivals = (one for one, rank in zip(sheets, ranks, strict=True) if rank == max(ranks))
     return best, [sheet.name for sheet in rivals]
 
