@@ -48,9 +48,10 @@ def _class_key(label: Any) -> str:
     return _TRUTH.get(key, key)
 
 
-def _meaning(label: Any) -> float | None:
-    """What is left of a label that went through another program: 01 and yes are both 1."""
-    return BOOLEANS.get(folded(label).lower(), as_number(label))
+def _meaning(label: Any) -> float | str:
+    """What is left of a label that went through another program: 01 and yes are 1, and M is m."""
+    text, number = folded(label).lower(), as_number(label)
+    return BOOLEANS.get(text, text if number is None else number)
 
 
 def as_number(label: Any) -> float | None:
@@ -124,7 +125,7 @@ def match_classes(spellings: Sequence[Any], classes: list[Label]) -> np.ndarray:
     for spelling in [spelling for spelling, at in found.items() if at is None]:
         key, meaning = _class_key(spelling), _meaning(spelling)
         if key not in loose:
-            alike = [at for at, one in absent.items() if meaning is not None and one == meaning]
+            alike = [at for at, one in absent.items() if one == meaning]
             if len(alike) == 1:
                 loose[key] = alike[0]
                 del absent[alike[0]]

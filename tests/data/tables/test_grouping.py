@@ -82,6 +82,9 @@ def test_an_oversampled_class_is_copies(random, width, rare):
         ("patient_id", str),
         ("Subject", "S{:03}".format),
         ("id", "{:04}".format),
+        ("patient_nbr", str),
+        ("USUBJID", "01-701-{}".format),
+        ("Kunden-Nr (intern)", str),
         ("customerNo", lambda who: 10**17 + who),
     ],
 )
@@ -101,6 +104,41 @@ def test_a_repeated_identifier_splits_the_rows(random, name, spell):
 def test_an_identifier_with_few_values_is_a_category(random):
     dataset = load(visits(random, patients=6))
     assert (dataset.schema.columns[0].kind, len(set(dataset.groups))) == ("category", 30)
+
+
+def fingerprints(random, owners):
+    who = np.repeat(np.arange(owners), 300 // owners)
+    x = random.normal(size=(owners, 4))[who] + random.normal(0, 0.2, (len(who), 4))
+    return who, pd.DataFrame(x.round(3)).add_prefix("x").assign(
+        y=random.permutation(owners)[who] % 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "spell", "owners"),
+    [("Chick", int, 50), ("wer", "T-{:03}".format, 100), ("patient", int, 10)],
+)
+def test_rows_that_give_their_owner_away_are_split_by_it(random, name, spell, owners):
+    who, frame = fingerprints(random, owners)
+    frame.insert(0, name, list(map(spell, who)))
+    dataset = load(frame)
+    assert (straddlers(dataset, who), list(dataset.ignored)) == (0, [name])
+    assert not load(frame, group="none").schema.groups
+
+
+def test_a_code_or_a_measurement_that_settles_the_class_is_no_owner(random):
+    frame = pd.DataFrame(random.normal(size=(400, 3)).round(3)).add_prefix("x")
+    frame.insert(0, "age", age := random.integers(20, 60, 400))
+    assert not load(frame.assign(age=[f"Z{one}" for one in age], y=age % 2)).schema.groups
+    growing = frame.add(age, axis=0).assign(y=age > 40)
+    assert not load(growing).schema.groups
+
+
+def test_the_id_of_a_kind_is_a_category(random):
+    frame = visits(random)
+    frame.insert(0, "admission_source_id", random.integers(20, size=300))
+    schema = load(frame.drop(columns="patient_id")).schema
+    assert (schema.groups, schema.columns[0].kind) == ([], "category")
 
 
 def test_of_crossed_identifiers_the_people_count(random):
@@ -134,6 +172,7 @@ def test_a_test_file_must_not_share_the_groups(random):
         ([0, 1], ["FALSE", "TRUE"]),
         (["no", "yes"], [0.0, 1.0]),
         (["01", "02"], [1, 2]),
+        (["F", "M"], ["f", "m"]),
     ],
 )
 def test_labels_match_across_files(random, trained, tested):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from briskfit.data.schema import Kind, Spelling
-from briskfit.data.tables import dates, format1, identifiers
+from briskfit.data.tables import dates, format1, identifiers, owners
 from briskfit.data.tables.columns import Parsed, check_categories, parse
 from briskfit.data.tables.grouping import default_groups, group_numbers
 from briskfit.data.tables.names import find_column, require_column
@@ -57,9 +57,10 @@ def choose_columns(
         free = [name for name in names if name not in keep and name not in (target, time)]
         free = [name for name in free if kinds.get(name) != "number"]
         few, many = _repeated_identifiers(frame[free], parsed, spelling)
-        parsed |= {name: parse(frame[name], spelling, kind="category") for name in few}
         if not data.group:
+            many = many or _unnamed_owners(free, few, parsed, labels)
             choice.groups, choice.owners = default_groups(frame, many, labels)
+        parsed |= {name: parse(frame[name], spelling, kind="category") for name in few}
         keep |= kinds.keys() - set(choice.groups)
 
     for name in names:
@@ -83,16 +84,27 @@ def choose_columns(
 def _repeated_identifiers(
     frame: pd.DataFrame, parsed: dict[str, Parsed], spelling: Spelling
 ) -> tuple[list[str], list[str]]:
-    """Those with few values, and those with many. One in data.ignore still owns its rows."""
+    """Those that are categories, and the others. One in data.ignore still owns its rows."""
     few, many = [], []
     for name in filter(identifiers.is_named_like_one, frame):
         column = parsed.get(name) or parse(frame[name], spelling, kind="category")
         values = identifiers.repeated_values(column, frame[name])
-        if values > identifiers.FEW_VALUES:
+        if values > identifiers.FEW_VALUES and not identifiers.names_a_kind(name):
             many.append(name)
         elif values:
             few.append(name)
     return few, many
+
+
+def _unnamed_owners(
+    names: list[str], few: list[str], parsed: dict[str, Parsed], labels: np.ndarray
+) -> list[str]:
+    """Of the serial numbers, and the identifiers with `few` values, one that its rows give away."""
+    for name in filter(parsed.__contains__, names):
+        is_serial = name in few or owners.are_serial(parsed[name], name == names[0])
+        if is_serial and owners.owns_its_rows(name, parsed, labels):
+            return [name]
+    return []
 
 
 def _parse_all(

@@ -9,7 +9,7 @@ from briskfit.data.copies import joined
 from briskfit.data.labels import folded
 from briskfit.data.tables.cells import Cells, distinct_cells, is_missing
 from briskfit.data.tables.columns import Parsed, native_kind
-from briskfit.data.tables.identifiers import FEW_VALUES, names_a_person
+from briskfit.data.tables.identifiers import FEWEST_GROUPS, names_a_person
 from briskfit.errors import UserError
 
 
@@ -43,7 +43,7 @@ def default_groups(
         groups_of_class = np.bincount(pd.unique(labels * len(sizes) + tried) // len(sizes))
         names_the_class = (groups_of_class[labels] == 1).mean() > 0.5
         is_chained = bool(chosen) and sizes.max() > max(len(labels) / 5, np.bincount(groups).max())
-        if len(sizes) > FEW_VALUES and not names_the_class and not is_chained:
+        if len(sizes) >= FEWEST_GROUPS and not names_the_class and not is_chained:
             chosen, groups = [*chosen, name], tried
     return chosen, groups
 

@@ -8,15 +8,28 @@ import pandas as pd
 from briskfit.data.tables.columns import Parsed
 
 FEW_VALUES = 12  # an identifier with no more is a category
+FEWEST_GROUPS = 8  # unless its rows give it away, and it has this many
 _ID_WORDS = {"id", "uid", "uuid", "guid"}
 _PEOPLE = "user|customer|client|passenger|patient|person|student|subject"
-_MORE_PEOPLE = "participant|respondent|speaker|writer|household|animal|member|employee|player"
+_MORE_PEOPLE = (
+    "participant|respondent|speaker|writer|household|animal|member|employee|player|donor|visitor"
+    "|patienten|paciente|paziente|proband|probanden|kunde|kunden|cliente"
+)
+_SHORT_FOR_PEOPLE = "u?subj|sub|pat|pt|cust|emp|hh"
 _THINGS = "sample|row|record|order|item|product|employee|account|case|transaction|session"
 _NUMBERING = "no|nr|num|number|key|code|#"
+_MORE_NUMBERING = "id|name|nbr|nummer|ref|identifier|idno|idnumber"
+# An id of one of these is the code of a category, which new rows will have too.
+_KINDS = {
+    *("type", "kind", "category", "class", "status", "source", "disposition", "reason", "method"),
+    *("level", "gender", "country", "state", "region", "channel", "genre", "color", "colour"),
+}
 _ROW_NAMES = re.compile(r"index|idx|rownames?")
 _ID_NAMES = re.compile(rf"({_PEOPLE}|{_THINGS})id")
 _OWNERS = re.compile(
-    rf"({_PEOPLE}|{_MORE_PEOPLE}|subj)(id|name|{_NUMBERING})?|({_THINGS})({_NUMBERING})|name|mrn|pid"
+    rf"({_PEOPLE}|{_MORE_PEOPLE}|subj)({_NUMBERING}|{_MORE_NUMBERING})?"
+    rf"|({_SHORT_FOR_PEOPLE})(id|no|nr)|({_THINGS}|policy|card|serial)(code)?({_NUMBERING})"
+    r"|name|mrn|pid|ssn|idno|email"
 )
 
 
@@ -30,18 +43,25 @@ def _is_called_id(words: list[str]) -> bool:
     )
 
 
-def _are_whole(parsed: Parsed) -> bool:
-    return parsed.column.kind == "number" and not (parsed.values % 1 > 0).any()
+def are_whole(parsed: Parsed) -> bool:
+    first_then_all = (parsed.values[:100], parsed.values)
+    return parsed.column.kind == "number" and not any((one % 1 > 0).any() for one in first_then_all)
 
 
 def is_named_like_one(name: str) -> bool:
-    words = _words(name)
+    """As "Patient no. (internal)" is, and "Household (size)" is not."""
+    before_a_remark = _words(name.partition("(")[0])
+    words = before_a_remark if len(before_a_remark) > 1 else _words(name)
     return _is_called_id(words) or bool(_OWNERS.fullmatch("".join(words)))
+
+
+def names_a_kind(name: str) -> bool:
+    return bool(_KINDS.intersection(_words(name)[-2:]))
 
 
 def repeated_values(parsed: Parsed, cells: pd.Series) -> int:
     """How many values a column of text or whole numbers has, if some of them repeat; else 0."""
-    if parsed.column.kind != "category" and (parsed.column.unit or not _are_whole(parsed)):
+    if parsed.column.kind != "category" and (parsed.column.unit or not are_whole(parsed)):
         return 0
     present = parsed.present()
     is_exact = np.abs(present).max(initial=0) < 2**53
@@ -60,7 +80,7 @@ def reason_to_ignore(parsed: Parsed) -> str | None:
         return "it is empty"
     if len(present) == len(parsed.values) and present.min() == present.max():
         return "it has only one value"
-    if _are_whole(parsed) and not parsed.column.unit:
+    if are_whole(parsed) and not parsed.column.unit:
         return _numbering(_words(parsed.column.name), present)
     distinct = len(pd.unique(present)) if parsed.column.kind == "category" else 0
     if distinct >= max(8, 0.7 * len(present)):
