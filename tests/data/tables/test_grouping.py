@@ -134,9 +134,16 @@ def test_a_code_or_a_measurement_that_settles_the_class_is_no_owner(random):
     assert not load(growing).schema.groups
 
 
-def test_the_id_of_a_kind_is_a_category(random):
+@pytest.mark.parametrize(
+    ("name", "kinds"),
+    [
+        ("admission_source_id", range(20)),
+        ("subject", [f"{one}ology" for one in "abcdefghijklmnop"]),
+    ],
+)
+def test_the_name_of_a_kind_is_a_category(random, name, kinds):
     frame = visits(random)
-    frame.insert(0, "admission_source_id", random.integers(20, size=300))
+    frame.insert(0, name, random.choice(kinds, size=300))
     schema = load(frame.drop(columns="patient_id")).schema
     assert (schema.groups, schema.columns[0].kind) == ([], "category")
 

@@ -89,7 +89,7 @@ def _repeated_identifiers(
     for name in filter(identifiers.is_named_like_one, frame):
         column = parsed.get(name) or parse(frame[name], spelling, kind="category")
         values = identifiers.repeated_values(column, frame[name])
-        if values > identifiers.FEW_VALUES and not identifiers.names_a_kind(name):
+        if values > identifiers.FEW_VALUES and not identifiers.names_a_kind(column):
             many.append(name)
         elif values:
             few.append(name)
