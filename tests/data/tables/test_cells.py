@@ -245,3 +245,13 @@ def test_births_between_the_wars(form):
 def test_other_ways_to_write_the_time(form):
     dataset = load([form.format(hour, 2 * hour) for hour in range(24)])
     assert values(dataset).tolist() == [3720 * hour for hour in range(24)]
+
+
+def test_padded_numbers_that_hardly_repeat_are_not_erased():
+    readings = np.arange(60) * 37 % 900
+    assert values(load([f"{one:03}" for one in readings])).tolist() == readings.tolist()
+
+
+def test_a_few_sizes_in_two_units_are_categories():
+    sizes = [f"{2**power}GB" for power in range(10)] + ["1TB"]
+    assert len(load(sizes * 5).schema.columns[0].levels) == 11

@@ -307,7 +307,7 @@ def test_tiny_tables_and_rare_classes_train():
     result = briskfit.train(data=frame).result
     assert (len(result["data"]["classes"]), set(result["baselines"])) == (
         4,
-        {"majority", "logistic_regression"},
+        {"gradient_boosting", "majority", "logistic_regression"},
     )
 
 

@@ -15,6 +15,8 @@ from briskfit.data.tables.cells import Cells, distinct_cells, is_missing
 from briskfit.errors import UserError, listing
 
 MAX_CATEGORIES = 100_000
+NEARLY_ALL = 0.7  # of the rows; text with as many different values is left out
+_FEW_AMOUNTS = 40
 _MOST_BLANKS = 20
 _SAMPLE_CELLS = 200
 
@@ -73,14 +75,18 @@ def parse(
     if not kind and len(distinct) < _SAMPLE_CELLS and levels.are_booleans(sample):
         return Parsed(Column(name, "boolean"), codes, distinct)
     declared = isinstance(cells.dtype, pd.CategoricalDtype)
-    column = Column(name, kind or ("category" if declared else _guess(sample)), century=century)
+    # Values that hardly repeat are of no use as categories, so 0930 is a number after all.
+    are_codes = len(distinct) < NEARLY_ALL * len(codes) and _are_codes(sample)
+    guess = kind or ("category" if declared or are_codes else _guess(sample))
+    column = Column(name, guess, century=century)
     if column.is_numeric:
         values = np.array(_learn(column, distinct, sample, spelling), np.float64)
         unread = [str(distinct[at]).strip() for at in np.flatnonzero(np.isnan(values))]
         column.blanks = sorted({text for text in unread if not is_missing(text)})
         present = len(distinct) - sum(map(is_missing, unread))
         # A few words among many numbers ("unknown") are gaps.
-        if len(column.blanks) <= min(_MOST_BLANKS, (0.5 if kind else 0.1) * present):
+        are_gaps = len(column.blanks) <= min(_MOST_BLANKS, (0.5 if kind else 0.1) * present)
+        if are_gaps and (kind or not _mixes_units(column, present)):
             return Parsed(column, np.where(np.isfinite(values), values, np.nan)[codes], [])
         if kind:
             others = listing(map(repr, column.blanks), 5)
@@ -99,7 +105,13 @@ def _guess(sample: list[Any]) -> Kind:
     with_unit = sum(bool(one.unit) for one in found)
     odd = sum(one.is_bound for one in found) + (with_unit if with_unit < len(found) / 3 else 0)
     is_scale = odd >= len(found) / 5 and len(found) <= 12
-    return "number" if len(found) > half and not is_scale and not _are_codes(sample) else "category"
+    return "number" if len(found) > half and not is_scale else "category"
+
+
+def _mixes_units(column: Column, distinct: int) -> bool:
+    """Among a few sizes in GB, 1TB is better off as a category than as a gap."""
+    has_another = any(numbers.quantity(text).readings for text in column.blanks)
+    return has_another and bool(column.unit) and distinct <= _FEW_AMOUNTS
 
 
 def _are_codes(sample: list[Any]) -> bool:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from briskfit.data.tables.columns import Parsed
+from briskfit.data.tables.columns import NEARLY_ALL, Parsed
 
 FEW_VALUES = 12  # an identifier with no more is a category
 FEWEST_GROUPS = 8  # unless its rows give it away, and it has this many
@@ -87,7 +87,7 @@ def reason_to_ignore(parsed: Parsed) -> str | None:
     if are_whole(parsed) and not parsed.column.unit:
         return _numbering(_words(parsed.column.name), present)
     distinct = len(pd.unique(present)) if parsed.column.kind == "category" else 0
-    if distinct >= max(8, 0.7 * len(present)):
+    if distinct >= max(8, NEARLY_ALL * len(present)):
         return f"its values are nearly all distinct ({distinct:,} in {len(present):,} rows)"
     return None
 
