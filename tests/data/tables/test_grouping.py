@@ -132,6 +132,8 @@ def test_a_code_or_a_measurement_that_settles_the_class_is_no_owner(random):
     assert not load(frame.assign(age=[f"Z{one}" for one in age], y=age % 2)).schema.groups
     growing = frame.add(age, axis=0).assign(y=age > 40)
     assert not load(growing).schema.groups
+    incomes = frame.assign(age=np.r_[np.arange(395) * 7, 0, 7, 14, 21, 28], y=age % 2)
+    assert not load(pd.concat([incomes] * 3)).schema.groups
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,7 @@ def _unnamed_owners(
 ) -> list[str]:
     """Of the serial numbers, and the identifiers with `few` values, one that its rows give away."""
     for name in filter(parsed.__contains__, names):
-        is_serial = name in few or owners.are_serial(parsed[name], name == names[0])
+        is_serial = name in few or owners.are_serial(parsed[name], labels, name == names[0])
         if is_serial and owners.owns_its_rows(name, parsed, labels):
             return [name]
     return []

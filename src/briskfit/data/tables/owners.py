@@ -1,7 +1,7 @@
 """A column that the rows belong to, though its name does not say so."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -14,13 +14,24 @@ _MOST_MEASUREMENTS = 30
 _SAMPLE = 200
 
 
-def are_serial(parsed: Parsed, is_first: bool) -> bool:
-    """P001, P002 and so on; or, in the first column, any whole numbers."""
-    if parsed.column.kind != "category":
-        return is_first and are_whole(parsed) and not parsed.column.unit
-    texts = [as_text(cell).strip() for cell in parsed.cells[:_SAMPLE] if cell != ""]
-    stems = {re.sub(r"\d+", "0", text) for text in texts}
-    return len(stems) == 1 and "0" in stems.pop()
+def are_serial(parsed: Parsed, labels: np.ndarray, is_first: bool) -> bool:
+    """P001, P002 and so on; or, in the first column, whole numbers that measure nothing."""
+    if parsed.column.kind == "category":
+        texts = [as_text(cell).strip() for cell in parsed.cells[:_SAMPLE] if cell != ""]
+        stems = {re.sub(r"\d+", "0", text) for text in texts}
+        return len(stems) == 1 and "0" in stems.pop()
+    if not is_first or not are_whole(parsed) or parsed.column.unit:
+        return False
+    keys = parsed.values
+    counts_up = keys[0] <= 1 and np.isin(np.diff(keys), (0, 1)).all()
+    return bool(counts_up) or not _order_tells_the_class(keys, labels)
+
+
+def _order_tells_the_class(keys: np.ndarray, labels: np.ndarray) -> bool:
+    """Neighbouring values share their class clearly more often than any two do."""
+    classes = pd.Series(labels).groupby(keys).first()
+    by_chance = 1 - (classes.value_counts(normalize=True) ** 2).sum()
+    return bool(np.count_nonzero(np.diff(classes)) <= 0.7 * by_chance * len(classes))
 
 
 def owns_its_rows(name: str, parsed: Mapping[str, Parsed], labels: np.ndarray) -> bool:
@@ -29,25 +40,15 @@ def owns_its_rows(name: str, parsed: Mapping[str, Parsed], labels: np.ndarray) -
     A postal code may settle the class too, but its rows differ as any others do.
     """
     keys = parsed[name].values
-    if not FEWEST_GROUPS <= len(pd.unique(keys)) <= len(keys) * 2 / 3:
-        return False
     classes = pd.Series(labels).groupby(keys).agg(["min", "max"])
-    if (classes["min"] == classes["max"]).mean() < 0.95:
+    if len(classes) < FEWEST_GROUPS or (classes["min"] == classes["max"]).mean() < 0.95:
         return False
     others = [one.values for key, one in parsed.items() if key != name and one.column.is_numeric]
-    if parsed[name].column.is_numeric and _may_be_a_measurement(keys, classes["min"]):
+    # Mere copies of a row are alike whatever the column is.
+    rows = pd.DataFrame(dict(enumerate([keys, labels, *others[:_MOST_MEASUREMENTS]])))
+    rows = rows.drop_duplicates()
+    keys, labels = rows.pop(0).to_numpy(), rows.pop(1).to_numpy()
+    if len(classes) > len(rows) * 2 / 3:
         return False
-    return _are_alike(others[:_MOST_MEASUREMENTS], keys, labels)
-
-
-def _may_be_a_measurement(keys: np.ndarray, class_by_key: pd.Series) -> bool:
-    """Neighbouring values share their class, and the rows do not come key by key, 1, 2, 3."""
-    is_smooth = (np.diff(class_by_key) != 0).mean() < 0.1
-    return bool(is_smooth and not (keys[0] <= 1 and np.isin(np.diff(keys), (0, 1)).all()))
-
-
-def _are_alike(measurements: Sequence[np.ndarray], keys: np.ndarray, labels: np.ndarray) -> bool:
-    """Rows of one key differ far less than those of one class, though they are no mere copies."""
-    frame = pd.DataFrame(dict(enumerate(measurements)), range(len(keys)))
-    by_key, by_class = (frame.groupby(by).var().mean() for by in (keys, labels))
-    return bool((by_key < by_class / 2).sum() >= max(2, frame.shape[1] / 2) and by_key.any())
+    by_key, by_class = (rows.groupby(by).var().mean() for by in (keys, labels))
+    return bool((by_key < by_class / 2).sum() >= max(2, rows.shape[1] / 2))
