@@ -213,3 +213,8 @@ def test_a_printed_data_frame_may_have_spaces_in_its_cells(index):
 def test_a_last_row_is_no_total_for_a_word_and_a_small_sum():
     rows = [f"Film {at},{(-3, 3)[at % 2]},{SOLD[at % 2]}\n" for at in range(21)]
     assert len(load("".join(["film,score,sold\n", *rows, "Mean Girls,-3,no\n"])).labels) == 22
+
+
+def test_a_new_row_of_words_that_training_knew_is_no_header():
+    schema = load(HEADER + ROWS + "north,unknown,7,yes\nnorth,7,free,no\n").schema
+    assert len(encoded(HEADER + EARLY + "west,unknown,free,maybe\n" + LATE, schema)) == 41

@@ -1,6 +1,6 @@
 """Lines among the rows that are no rows: repeats of the header, titles, totals and notes.
 
-Subtotals aside, they are looked for only where a block of rows ends.
+Headers and subtotals aside, they are looked for only at the ends of a block of rows.
 A line that could be a row is one.
 """
 
@@ -94,8 +94,8 @@ def _asides(
     frame: pd.DataFrame, empty: np.ndarray, layout: Layout, hints: Hints, is_last: bool
 ) -> dict[int, str]:
     """Their positions, and what each is."""
-    asides = dict.fromkeys(repeats(frame, layout).tolist(), "a repeat of the header")
     known = hints.known(layout.names, layout.has_header)
+    asides = dict.fromkeys(repeats(frame, layout, known).tolist(), "a repeat of the header")
     ends, start = [*asides, *[len(frame)] * is_last], 0
     is_row = ~empty
     for at in totals.subtotals(frame, known):

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from briskfit.data.labels import as_text
+from briskfit.data.schema import Column
 from briskfit.data.tables.cells import distinct_cells, is_missing, row_texts
 from briskfit.data.tables.columns import native_kind
-from briskfit.data.tables.headers import Row, hold_amounts, is_amount
+from briskfit.data.tables.headers import fits, hold_amounts, is_amount
 from briskfit.data.tables.layout import Layout
 from briskfit.data.tables.names import plain_name
 from briskfit.data.tables.numbers import readings
@@ -18,7 +19,7 @@ _MOST_COLUMNS = 200
 _SAMPLE_ROWS = 50
 
 
-def repeats(frame: pd.DataFrame, layout: Layout) -> np.ndarray:
+def repeats(frame: pd.DataFrame, layout: Layout, known: dict[str, Column]) -> np.ndarray:
     """The rows that say what the header's lines say, in those words or in others."""
     found = np.empty(0, np.int64)
     for place, line in enumerate(layout.head.values()):
@@ -32,10 +33,12 @@ def repeats(frame: pd.DataFrame, layout: Layout) -> np.ndarray:
             for column, cell in named:
                 rows = rows[_says(column.iloc[rows], cell)]
             found = np.union1d(found, rows)
-    reworded = np.setdiff1d(_reworded(frame.iloc[:, :_MOST_COLUMNS]), found)
-    for at in reworded if layout.has_header else ():
-        _check_order(row_texts(frame, at), layout.names)
-    return np.union1d(found, reworded)
+    for at in np.setdiff1d(_reworded(frame.iloc[:, :_MOST_COLUMNS]), found):
+        cells = dict(zip(layout.names, row_texts(frame, at), strict=True))
+        if not any(fits(cells[name], column) for name, column in known.items()):
+            _check_order(cells)
+            found = np.union1d(found, [at])
+    return found
 
 
 def _says(column: pd.Series, name: str) -> np.ndarray:
@@ -70,9 +73,9 @@ def _is_word(text: str) -> bool:
     return not (text.strip()[:1].isdigit() or is_missing(text) or is_amount(text))
 
 
-def _check_order(row: Row, names: list[str]) -> None:
-    plain = list(map(plain_name, names))
-    for cell, name in zip(row, names, strict=True):
+def _check_order(cells: dict[str, str]) -> None:
+    plain = set(map(plain_name, cells))
+    for name, cell in cells.items():
         if plain_name(cell) in plain and plain_name(cell) != plain_name(name):
             raise UserError(
                 f"a later header has {cell} where the first has {name}. Put the columns of all "
