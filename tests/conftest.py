@@ -11,6 +11,7 @@ os.environ["OMP_NUM_THREADS"] = "1"  # before torch loads; child processes then 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import HealthCheck, settings
 from PIL import Image
 
@@ -74,6 +75,7 @@ def sandbox(tmp_path, monkeypatch, tiny_sets):
     monkeypatch.setenv("BRISKFIT_DATA", str(tiny_sets))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(sys, "path", list(sys.path))
+    torch.manual_seed(0)
 
 
 @pytest.fixture

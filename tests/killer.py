@@ -1,8 +1,10 @@
 """`python killer.py SIGNAL PLACE STEP ARGUMENTS...` runs briskfit and signals it at that place."""
 
+import multiprocessing
 import os
 import signal
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -62,7 +64,32 @@ def interrupt(*overrides, step, place="batch", signum=signal.SIGTERM, act=None):
     return False
 
 
-if __name__ == "__main__":
-    name, place, step, *words = sys.argv[1:]
+def killed(name, place, step, *words):
+    """Run the command in a process that signals itself. It is forked from one that has paid the
+    imports, which take far longer than these runs."""
+    processes = multiprocessing.get_context("forkserver")
+    processes.set_forkserver_preload(
+        ["briskfit.training.run", "briskfit.cli.training", "torch._dynamo", "pandas"]
+    )
+    with tempfile.NamedTemporaryFile("r") as err:
+        child = processes.Process(
+            target=_apart, args=(dict(os.environ), err.name, name, place, step, *words)
+        )
+        child.start()
+        child.join(300)
+        return child.exitcode, err.read()
+
+
+def _apart(environment, err, *arguments):
+    os.environ.update(environment)
+    os.dup2(os.open(err, os.O_WRONLY), 2)
+    main(*arguments)
+
+
+def main(name, place, step, *words):
     plant(setattr, lambda: os.kill(os.getpid(), signal.Signals[name]), place, int(step))
-    sys.exit(run(words))
+    sys.exit(run(list(words)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

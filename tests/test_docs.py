@@ -27,8 +27,10 @@ EXTRAS = {
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(cli, page):
     """`sh` blocks are left out: they install, take long or need a cluster."""
-    bird_table().to_csv("penguins.csv", index=False)
-    bird_table(5).drop(columns="species").to_csv("new_penguins.csv", index=False)
+    penguins = bird_table()
+    penguins.insert(1, "year", 2024 + penguins["id"] % 2)
+    penguins.to_csv("penguins.csv", index=False)
+    penguins[:5].drop(columns="species").to_csv("new_penguins.csv", index=False)
     picture_folder("photos", 5)
     for language, block in re.findall(
         r"```(bash|python|yaml)\n(.*?)```", page.read_text(), re.DOTALL
@@ -44,9 +46,9 @@ def test_the_examples_run(cli, page):
     for target, anchor in re.findall(r"\]\(([^)#:]+)(?:#([^)]+))?\)", page.read_text()):
         assert (page.parent / target).exists(), target
         if anchor:
-            assert (
-                f"# {anchor.replace('-', ' ')}\n" in (page.parent / target).read_text().lower()
-            ), anchor
+            assert f"# {anchor.replace('-', ' ')}\n" in (
+                page.parent / target
+            ).read_text().lower().replace(",", ""), anchor
 
 
 def run_example(cli, line):
@@ -55,7 +57,9 @@ def run_example(cli, line):
             pytest.importorskip(module)
     program, *words = shlex.split(line, comments=True)
     words += ["max_steps=3"] * (words[0] == "train" and "epochs=" not in line)
-    answer = process("-m", program, *words) if "hydra/" in line else cli(*words)
+    if "launcher=" in line:  # only composed: test_sweeps.py runs each launcher, which takes long
+        words = [word for word in words if not word.startswith("seed=")] + ["--cfg", "hydra"]
+    answer = process("-m", program, *words) if "sweeper=" in line else cli(*words)
     assert (program, answer.code) == ("briskfit", 0), f"{line}\n{answer.err}"
 
 

@@ -3,7 +3,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import TABLE, TESTS, bird_table, process
+from conftest import TABLE, bird_table
+from killer import killed
 
 import briskfit
 from briskfit.config.compose import compose
@@ -81,6 +82,6 @@ def test_a_damaged_result_is_named_and_does_not_block_fresh(cli, damage, place):
 
 def test_a_killed_fresh_sweep_trains_no_job_twice(cli):
     sweep = ("train", "-m", "epochs=5,40,6", "fresh=true")
-    assert process(TESTS / "killer.py", "SIGKILL", "batch", 30, *sweep).code == -9
+    assert killed("SIGKILL", "batch", 30, *sweep)[0] == -9
     assert (cli(*sweep).err.count("finished before"), len(briskfit.compare())) == (1, 3)
     assert (cli(*sweep).err.count("finished before"), len(briskfit.compare())) == (0, 6)

@@ -11,7 +11,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from conftest import TABLE, TESTS, assert_same_run, process
+from conftest import TABLE, assert_same_run, process
+from killer import killed
 
 import briskfit
 from briskfit.data import sources
@@ -55,7 +56,7 @@ def test_a_sweep_whose_every_job_is_refused_is_a_mistake(cli):
 
 def test_a_killed_sweep_does_only_what_is_missing(cli):
     sweep = ("train", "-m", "epochs=5,40,6")
-    assert process(TESTS / "killer.py", "SIGKILL", "batch", 30, *sweep).code == -9
+    assert killed("SIGKILL", "batch", 30, *sweep)[0] == -9
     assert cli(*sweep).code == cli(*sweep, "runs_dir=whole").code == 0
     resumed = {briskfit.Run(one["path"]).result["resumed_from_step"] for one in briskfit.compare()}
     assert (resumed, ranking("runs")) == ({None, 30}, ranking("whole"))

@@ -11,7 +11,7 @@ import torch
 from conftest import TABLE, TESTS, assert_same_run, bird_table, process, snapshot
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from killer import EVERYTHING, interrupt
+from killer import EVERYTHING, interrupt, killed
 from lightning.pytorch import Trainer
 from torch.utils.data import DataLoader, TensorDataset
 
@@ -38,11 +38,11 @@ def unbroken(tmp_path_factory, tiny_sets):
 )
 def test_a_killed_process_ends_like_an_unbroken_one(unbroken, name, code, place, step):
     assert unbroken.result["steps_per_epoch"] == 11
-    answer = process(TESTS / "killer.py", name, place, step, "train", *EVERYTHING)
-    assert answer.code == code, answer.err
+    ended, err = killed(name, place, step, "train", *EVERYTHING)
+    assert ended == code, err
     (folder,) = Path("runs").iterdir()
     assert briskfit.Run(folder).result["status"] == "interrupted"
-    assert (f"briskfit resume {folder}" in answer.err) == (name == "SIGTERM")
+    assert (f"briskfit resume {folder}" in err) == (name == "SIGTERM")
     resumed = briskfit.train(*EVERYTHING)
     assert_same_run(resumed, unbroken)
     assert 0 < resumed.result["resumed_from_step"] <= 26
@@ -50,8 +50,8 @@ def test_a_killed_process_ends_like_an_unbroken_one(unbroken, name, code, place,
 
 
 def test_ctrl_c_exits_with_130_and_python_gets_keyboard_interrupt():
-    answer = process(TESTS / "killer.py", "SIGINT", "batch", 20, "train", *SMALL)
-    assert (answer.code, "Traceback" in answer.err) == (130, False)
+    code, err = killed("SIGINT", "batch", 20, "train", *SMALL)
+    assert (code, "Traceback" in err) == (130, False)
     with pytest.raises(KeyboardInterrupt, match="briskfit resume"):
         interrupt(*SMALL, step=40, signum=signal.SIGINT)
 
