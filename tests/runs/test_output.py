@@ -53,7 +53,7 @@ def test_a_model_with_nan_weights_is_refused(cli, run):
     tensors = load_file(path)
     with safe_open(path, "np") as file:
         metadata = file.metadata()
-    tensors["members.1.network.layers.0.weight"][0, 0] = np.nan
+    tensors["members.1.network.variants.sharp.mlp.layers.0.weight"][0, 0] = np.nan
     save_file(tensors, path, metadata)
     answer = cli("predict", "run", "new.csv")
     assert (answer.code, "NaN" in answer.err, answer.out) == (2, True, "")

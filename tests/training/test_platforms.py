@@ -69,10 +69,16 @@ def test_a_gpu_scores_in_large_batches_and_is_fed_from_pinned_memory(monkeypatch
     pinned = []
     monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: pinned.append(tensor) or tensor)
     host = Resident(
-        torch.arange(9.0)[:, None], torch.arange(9), torch.nn.Identity(), torch.device("meta")
+        torch.arange(9.0)[:, None], torch.arange(9), torch.nn.Identity(), torch.device("cuda")
     )
-    inputs, labels = host.take(torch.tensor([4, 2]))
-    assert (inputs.is_meta, labels.is_meta, pinned[1].tolist()) == (True, True, [4, 2])
+    monkeypatch.setattr(
+        torch.Tensor, "to", lambda tensor, device, non_blocking: (device.type, non_blocking)
+    )
+    assert (*host.take(torch.tensor([4, 2])), pinned[1].tolist()) == (
+        ("cuda", True),
+        ("cuda", True),
+        [4, 2],
+    )
 
 
 def test_windows_gets_its_own_quotes(monkeypatch):
