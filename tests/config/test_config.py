@@ -76,6 +76,16 @@ def test_choosing_from_a_group_drops_what_the_recipe_set():
     assert compose(["data=table", "data.val_fraction=0.1"])["folds"] == 1
 
 
+def test_calls_that_share_a_composition_keep_their_own_values():
+    first, second = (compose([f"seed={n}", f"model.hidden=[{n}]"]) for n in (1, 2))
+    assert [(one["seed"], one["model"]["hidden"]) for one in (first, second)] == [
+        (1, [1]),
+        (2, [2]),
+    ]
+    with pytest.raises(briskfit.UserError, match="seed"):
+        compose(["seed=[", "model.hidden=[3]"])
+
+
 TYPED = st.text(
     st.characters(exclude_categories=("Cs", "Cc")) | st.sampled_from("\\'\"${}[],= "), min_size=1
 )

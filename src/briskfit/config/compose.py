@@ -1,6 +1,7 @@
 """A job's config, from overrides or from a stored run."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -9,7 +10,7 @@ from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import OmegaConf
 
-from briskfit.config.loader import PRIMARY, RecipeLoader, plain_config
+from briskfit.config.loader import PRIMARY, Compositions, RecipeLoader, plain_config
 from briskfit.config.overrides import protect, split
 from briskfit.errors import UserError, did_you_mean
 from briskfit.settings.data import PATHS
@@ -23,6 +24,8 @@ _ON_RESUME = (
     "model.weights",
     *(f"data.{key}" for key in PATHS),
 )
+_MOST_KEPT = 32
+_composed: Compositions = {}
 
 
 def compose(overrides: Sequence[str], config_dir: str | None = None) -> dict[str, Any]:
@@ -30,7 +33,14 @@ def compose(overrides: Sequence[str], config_dir: str | None = None) -> dict[str
     if not OmegaConf.has_resolver("now"):
         setup_globals()
     lines = [protect(override) for override in overrides]
-    return plain_config(RecipeLoader(config_dir).load_configuration(PRIMARY, lines, RunMode.RUN))
+    loader = RecipeLoader(config_dir)
+    anew = partial(loader.load_configuration, PRIMARY, lines, RunMode.RUN)
+    if config_dir or any(split(line).key.startswith("hydra") for line in lines):
+        return plain_config(anew())  # a user's files may have been edited
+    config = plain_config(loader.shared(lines, anew, _composed))
+    if config.get("data", {}).get("source") == "images" or len(_composed) > _MOST_KEPT:
+        _composed.clear()  # the pictures choose their recipe, and may change
+    return config
 
 
 def amend(config: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any]:

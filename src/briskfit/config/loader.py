@@ -2,7 +2,8 @@
 
 import os
 import pickle
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from hydra import version
@@ -22,6 +23,7 @@ from briskfit.errors import UserError, did_you_mean, missing_extra, suggestion
 from briskfit.settings import Data
 
 PRIMARY = "train"
+Compositions = dict[tuple[str, ...], bytes]
 _EXTRAS = ("joblib", "ray", "submitit", "optuna")
 # What a recipe set that no longer holds once the user has chosen the key on the left.
 _DROPS = {
@@ -65,7 +67,7 @@ class RecipeLoader(ConfigLoaderImpl):
         self.holds_out = False  # whether the third rule has applied
         self._dropped: list[str] = []
         self._replaced: list[str] = []
-        self._composed: dict[tuple[str, ...], bytes] = {}
+        self._composed: Compositions = {}
 
     def load_configuration(
         self,
@@ -128,22 +130,30 @@ class RecipeLoader(ConfigLoaderImpl):
     def load_sweep_config(
         self, master_config: DictConfig, sweep_overrides: list[str]
     ) -> DictConfig:
-        """Composing takes longer than a small job trains, so jobs that differ only in plain values
-        share one composition."""
-        plain = [line for line in sweep_overrides if self._is_plain(line)]
-        key = (
-            *(line for line in sweep_overrides if line not in plain),
-            *(split(line).key for line in plain),
-        )
-        if key not in self._composed:
-            self._composed[key] = pickle.dumps(
-                super().load_sweep_config(master_config, sweep_overrides)
-            )
-        config = pickle.loads(self._composed[key])  # a copy, several times quicker than deepcopy
-        parsed = OverridesParser.create().parse_overrides(plain)
-        self._apply_overrides_to_config(parsed, config)
+        anew = partial(super().load_sweep_config, master_config, sweep_overrides)
+        config = self.shared(sweep_overrides, anew, self._composed)
         config.hydra.overrides.task = sweep_overrides
         config.hydra.job.override_dirname = ",".join(sorted(sweep_overrides))
+        return config
+
+    def shared(
+        self, overrides: list[str], anew: Callable[[], DictConfig], composed: Compositions
+    ) -> DictConfig:
+        """Composing takes longer than a small job trains, so jobs that differ only in plain values
+        share one composition."""
+        plain = [line for line in overrides if self._is_plain(line)]
+        key = (
+            *(line for line in overrides if line not in plain),
+            *(split(one).key for one in plain),
+        )
+        if key not in composed:
+            composed[key] = pickle.dumps(config := anew())
+            return config
+        config = pickle.loads(composed[key])  # a copy, several times quicker than deepcopy
+        try:
+            self._apply_overrides_to_config(OverridesParser.create().parse_overrides(plain), config)
+        except (HydraException, OmegaConfBaseException, ValueError):
+            return anew()  # which explains it
         return config
 
     def _is_plain(self, override: str) -> bool:
