@@ -22,7 +22,9 @@ from briskfit.training import internals
 from briskfit.training.epoch_scores import EpochScores
 from briskfit.training.optim.optimizers import share_decay
 from briskfit.training.optim.schedules import MakeScheduler, Scheduler
-from briskfit.training.step import Scored, Step
+from briskfit.training.step import Scored, Step, joined
+
+_TALLIED_AT_ONCE = 25  # batches; one update costs little more than one batch's would
 
 
 class Classifier(LightningModule):
@@ -53,6 +55,7 @@ class Classifier(LightningModule):
         self.loss, self.label_smoothing = loss, label_smoothing
         self.make_optimizer, self.schedule = optimizer, schedule or Schedule()
         self.train_tally = Tally()
+        self._untallied: list[Scored] = []
         self.held_out = EpochScores(
             metric, metrics or {}, "mse" if loss == "mse" else "cross_entropy"
         )
@@ -102,8 +105,15 @@ class Classifier(LightningModule):
             internals.count_steps(self.trainer, len(batch.steps))
             return None
         loss, scored = self.loss_of(batch)
-        self.train_tally.update(*scored)
+        self._untallied.append(scored)
+        if len(self._untallied) == _TALLIED_AT_ONCE or self.trainer.world_size > 1:
+            self._tally()
         return loss
+
+    def _tally(self) -> None:
+        if self._untallied:
+            self.train_tally.update(*joined(self._untallied, self.device))
+            self._untallied.clear()
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
         self.held_out.update(*self.loss_of(batch)[1])
@@ -151,6 +161,8 @@ class Classifier(LightningModule):
 
     def close(self, part: str) -> None:
         """Take the scores of the pass that has just ended, unless they were taken, and log them."""
+        if part == "train":
+            self._tally()
         if scores := self.train_tally.take() if part == "train" else self.held_out.take():
             self.scores[part] = scores
             if not self.bursts:  # where nothing listens, and logging takes as long as a step
@@ -159,6 +171,8 @@ class Classifier(LightningModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["train_tally"] = self.train_tally.sums
+        checkpoint["untallied"] = [tuple(scored) for scored in self._untallied]
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.train_tally.sums = checkpoint.get("train_tally", self.train_tally.sums)
+        self._untallied = [Scored(*scored) for scored in checkpoint.get("untallied", ())]

@@ -29,11 +29,17 @@ class Scored(NamedTuple):
     losses: Tensor
 
 
+def joined(batches: Sequence[Scored], device: torch.device) -> list[Tensor]:
+    axis, parts = batches[0].labels.ndim - 1, zip(*batches, strict=True)
+    return [torch.cat([tensor.to(device) for tensor in part], axis) for part in parts]
+
+
 class Step:
     def __init__(self, module: "Classifier", schedule: Schedule, total: int, graphs: bool) -> None:
         self.module, self.schedule, self.total = module, schedule, total
         self.replays = Replays(self._tallied) if graphs else None
         self.rate = 0.0  # of the last step
+        self.is_prepared = False
 
     def __call__(self, rows: Tensor, rates: Sequence[float] | Tensor) -> Scored:
         """Gather, augment, scale, forward, loss, backward, rate and update."""
@@ -60,7 +66,7 @@ class Step:
         self.module.train_tally.update(*self(rows, rates))
 
     def run(self, burst: Burst, optimizer: Optimizer) -> None:
-        if not hasattr(self, "optimizer"):
+        if not self.is_prepared:
             self._prepare(burst, optimizer)
         self.update = optimizer.step if self.replays else stepper(optimizer)
         rows = [burst.batches.rows(step) for step in burst.steps]
@@ -74,12 +80,11 @@ class Step:
                 tally.reset()
             self.replays.run(rows[unscored:], rates[unscored:])
         elif scored := list(map(self, rows, rates))[unscored:]:  # one update costs less than many
-            axis = scored[0].labels.ndim - 1
-            tally.update(*(torch.cat(part, axis) for part in zip(*scored, strict=True)))
+            tally.update(*joined(scored, self.module.device))
 
     def _prepare(self, burst: Burst, optimizer: Optimizer) -> None:
         """At the first burst, by when a checkpoint has been restored."""
-        module, batches = self.module, burst.batches
+        module, batches, self.is_prepared = self.module, burst.batches, True
         self.optimizer, self.parameters = optimizer, list(module.parameters())
         self.first_rates = [
             one.setdefault("initial_lr", one["lr"]) for one in optimizer.param_groups

@@ -32,7 +32,7 @@ class Recorder(Callback):
         self.record, self.members, self.update = record, members, update
         self.checks: list[np.ndarray] = []  # each: columns × members
         self._detail, self._rate, self._checked_at, self._validated_at = "", math.nan, 0, -1
-        self._returned = torch.zeros(2)  # steps, and the sum of the losses that they returned
+        self._returned: tuple[int, Any] = 0, 0.0  # batches, and the sum of the losses they returned
 
     def setup(self, trainer: Trainer, pl_module: Any, stage: str) -> None:
         more = (*pl_module.held_out.own, *pl_module.held_out.ours)
@@ -48,13 +48,14 @@ class Recorder(Callback):
 
     def on_train_batch_end(self, trainer: Trainer, pl_module: Any, outputs: Any, *_: Any) -> None:
         step = trainer.global_step
+        on_cpu = pl_module.device.type == "cpu"
         if outputs and "loss" in outputs:  # all there is, if a subclass has its own training_step
-            loss = outputs["loss"].detach() * trainer.accumulate_grad_batches
-            self._returned = self._returned.to(loss.device) + torch.stack([loss.new_ones(()), loss])
-        if pl_module.device.type == "cpu" or step - self._checked_at >= _STEPS_BETWEEN_LOSS_CHECKS:
+            loss, (batches, total) = outputs["loss"], self._returned
+            self._returned = batches + 1, total + (loss.item() if on_cpu else loss.detach())
+        if on_cpu or step - self._checked_at >= _STEPS_BETWEEN_LOSS_CHECKS:
             self._checked_at = step
-            sums = pl_module.train_tally.sums.sum().item() + self._returned[1].item()
-            _require_finite(sums, "training", step)
+            total = pl_module.train_tally.sums.sum() if pl_module.bursts else self._returned[1]
+            _require_finite(float(total), "training", step)
         trainer.should_stop |= step == trainer.max_steps  # so that Lightning validates there too
         if self.update and self.record:
             done = step / self.record.result.planned_steps
@@ -67,15 +68,15 @@ class Recorder(Callback):
     def on_train_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
         pl_module.scores.pop("train", None)
         pl_module.close("train")
-        step, (steps, losses) = trainer.global_step, self._returned.tolist()
-        self._returned = torch.zeros(2)
+        step, (batches, losses) = trainer.global_step, self._returned
+        self._returned, losses = (0, 0.0), float(losses) * trainer.accumulate_grad_batches
         epoch = epochs_done(trainer)
         rate = pl_module.bursts.rate if pl_module.bursts else self._rate
         row = {
             "step": step,
             "epoch": epoch,
             "lr": rate,
-            "train_loss": losses / steps if steps else math.nan,
+            "train_loss": losses / batches if batches else math.nan,
         }
         for part in ("train", "val") if self._validated_at == step else ("train",):
             logged = {
@@ -116,7 +117,7 @@ class Recorder(Callback):
         self, trainer: Trainer, pl_module: Any, checkpoint: dict[str, Any]
     ) -> None:
         checkpoint["history"] = torch.from_numpy(np.array(self.checks))
-        checkpoint["returned_losses"] = self._returned
+        checkpoint["returned_losses"] = self._returned[0], float(self._returned[1])
         if self.record and not trainer.should_stop:  # or else the next save follows at once
             self._update_record(trainer)
             self.record.save()
