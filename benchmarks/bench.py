@@ -33,6 +33,7 @@ def unpacked(source: Path, target: Path) -> Path:
 
 
 def timed(call: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:
+    os.environ.pop("PYTORCH_NVML_BASED_CUDA_CHECK", None)  # Lightning's, which slows the scripts
     start = time.perf_counter()
     value = call(*arguments, **options)
     return time.perf_counter() - start, value

@@ -62,6 +62,12 @@ class Classifier(LightningModule):
         self.scores: dict[str, dict[str, np.ndarray]] = {}  # by part and name, a value a member
         self.bursts: Step | None = None
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Lightning notes the name of each hook here, dozens of times a step. Text is no parameter,
+        buffer or module, so torch's checks for those can be spared."""
+        is_plain = (value is None or type(value) is str) and name in self.__dict__
+        (object.__setattr__ if is_plain else LightningModule.__setattr__)(self, name, value)
+
     def forward(self, inputs: Tensor) -> Tensor:
         with self._in_its_precision():
             return self.model(inputs)

@@ -1,6 +1,7 @@
 """Where a run computes, and in what precision."""
 
 import ctypes
+import os
 import platform
 import re
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from briskfit.settings import Precision, Settings
 # spends its time starting kernels; below the second, starting itself. See docs/benchmarks.md.
 GPU_STEP_WORK = 2e7
 GPU_RUN_WORK = 5e10
+_NVML_CHECK = "PYTORCH_NVML_BASED_CUDA_CHECK"
 
 
 @dataclass(frozen=True)
@@ -108,12 +110,25 @@ def computing_on(device: Device) -> Iterator[None]:
             draws.seeded(0, torch.device(device.type)),
             torch.enable_grad(),
             _keeping_freed_memory(),
+            _not_seeking_a_driver(),
         ):
             yield
     finally:
         cudnn.deterministic, cudnn.benchmark, mode = before
         if mode != torch.get_deterministic_debug_mode():  # after +trainer.deterministic=true
             torch.set_deterministic_debug_mode(mode)
+
+
+@contextmanager
+def _not_seeking_a_driver() -> Iterator[None]:
+    """Lightning has torch ask NVIDIA's library for GPUs, which each optimizer step does anew. Where
+    that library is missing, every step would search the disk for it."""
+    was = None if torch.cuda.is_available() else os.environ.pop(_NVML_CHECK, None)
+    try:
+        yield
+    finally:
+        if was is not None:
+            os.environ[_NVML_CHECK] = was
 
 
 @contextmanager
