@@ -46,6 +46,6 @@ APPLIES: dict[str, set[str]] = {
     "iris": _ALL | {"test_fraction"},
     "mnist": _ALL,
     "fashion_mnist": _ALL,
-    "images": _FILES | {"size", "labels", "level", "target"},
+    "images": _FILES | {"size", "labels", "level", "target", "group"},
     "table": _FILES | _COLUMNS | {"sheet", "header", "decimal", "day_first", "century"},
 }

@@ -220,3 +220,31 @@ def test_folders_and_a_table_that_disagree_need_a_choice():
         load("set")
     assert load("set", labels="set/about.csv").schema.classes == ["flat", "tall"]
     assert load("set", level=1).schema.classes == ["part_1", "part_2"]
+
+
+@pytest.mark.parametrize(
+    ("column", "group", "is_kept_whole"),
+    [
+        ("lesion_id", None, True),
+        ("Patient", None, True),
+        ("farm", "farm", True),
+        ("farm", None, False),
+        ("lesion_id", "none", False),
+    ],
+)
+def test_the_pictures_of_one_patient_stay_on_one_side(column, group, is_kept_whole):
+    fill(*(f"set/part_{number}" for number in range(12)))
+    paths = sorted(path.relative_to("set").as_posix() for path in Path("set").rglob("*.*"))
+    owner = {path: at // 3 for at, path in enumerate(paths)}
+    rows = "".join(f"{path},P{own},{'ab'[own % 2]}\n" for path, own in owner.items())
+    Path("set/meta.csv").write_text(f"image,{column},dx\n{rows}")
+    dataset = load("set", target="dx", group=group)
+    (split,) = member_splits(dataset, Data("images"))
+    parts = [
+        {owner[origin] for origin in dataset.origins[rows]}
+        for rows in (split.train, split.val, dataset.test_rows)
+    ]
+    assert all(parts)
+    assert (sum(map(len, parts)) == len(paths) // 3) == is_kept_whole
+    with pytest.raises(UserError, match="no table that names the pictures has this column"):
+        load("set", target="dx", group="ward")

@@ -54,6 +54,11 @@ def load_pictures(given: Any, data: Data) -> Dataset:
         found = _without_leaks(found, leaking)
         pixels, groups = on_disk.only(pixels, ~leaking), groups[~leaking]
     classes, labels, on_labels = _classes(name, found)
+    if found.owners or data.group:
+        from briskfit.data.pictures.owners import with_owners  # and so pandas
+
+        groups, on_owners = with_owners(groups, found, labels, data.group)
+        on_labels += on_owners
     test = choose_test_rows(labels, groups, data, _rows(found, "test"))
     training = np.delete(np.arange(len(labels)), test)
     look, on_ground = (

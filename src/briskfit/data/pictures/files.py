@@ -22,10 +22,11 @@ def labelled_files(content: Listing, wanted: Wanted) -> Found:
     origins = content.relative_paths()
     labels = [named[folder] for folder in folders]
     parts = [places[folder].part for folder in folders]
+    owners: dict[str, list[str]] = {}
     if has_tables:
         from briskfit.data.pictures.label_table import Files, from_tables  # and so pandas
 
-        notes += from_tables(content, Files(origins, labels, parts), wanted)
+        notes += from_tables(content, Files(origins, labels, parts, owners), wanted)
     if any(named.values()):
         wanted.refuse_all_but("pictures whose folders name their classes", "level")
     else:
@@ -46,6 +47,7 @@ def labelled_files(content: Listing, wanted: Wanted) -> Found:
         np.array([part if part in ("val", "test") else "train" for part in parts])[is_kept],
         np.array(origins)[is_kept],
         [*notes, left_out] if passed else notes,
+        owners={name: np.array(cells, object)[is_kept] for name, cells in owners.items()},
     )
 
 

@@ -22,7 +22,7 @@ from briskfit.settings import Data
 
 def find_for_training(given: Any, data: Data) -> Found:
     table = Path(data.labels) if data.labels else None
-    wanted = Wanted(table, data.target, data.level, is_format_1=data.format == 1)
+    wanted = Wanted(table, data.target, data.level, group=data.group, is_format_1=data.format == 1)
     found = find(given, wanted)
     if "train" not in found.parts:
         raise UserError(f"{given} has no train folder. Point data.path to the folder of classes.")

@@ -17,6 +17,7 @@ class Wanted:
     target: str | None = None
     level: int | None = None
     header: bool | None = None
+    group: str | None = None
     # What training has settled, when these pictures are to test it.
     classes: Sequence[Label] = ()
     shape: tuple[int, int, int] | None = None
@@ -41,6 +42,8 @@ class Found:
     origins: np.ndarray  # as in `Dataset`
     notes: list[str] = field(default_factory=list)
     look: Look = field(default_factory=Look)  # how a table of pixels was laid out
+    # The columns of a table of labels that say whom the pictures show. "" where it does not say.
+    owners: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def in_rows(cls, stack: np.ndarray, labels: np.ndarray, part: str = "train") -> "Found":
@@ -63,7 +66,8 @@ class Found:
 
     def only(self, rows: np.ndarray, *notes: str) -> "Found":
         kept = (one[rows] for one in (self.pictures, self.labels, self.parts, self.origins))
-        return Found(*kept, notes=[*self.notes, *notes], look=self.look)  # type: ignore[misc]
+        owners = {name: cells[rows] for name, cells in self.owners.items()}
+        return Found(*kept, notes=[*self.notes, *notes], look=self.look, owners=owners)  # type: ignore[misc]
 
     def as_part(self, part: str) -> "Found":
         return replace(self, parts=np.full(len(self.parts), part))
@@ -86,6 +90,7 @@ class Found:
             np.concatenate([self.origins, other.origins]),
             [*self.notes, *other.notes],
             self.look,
+            {name: np.append(own, [""] * len(other.labels)) for name, own in self.owners.items()},
         )
 
     def _kind(self) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from briskfit.data.labels import folded
@@ -10,6 +10,7 @@ from briskfit.data.pictures.file_names import FileNames, Fit
 from briskfit.data.pictures.folders import Listing
 from briskfit.data.pictures.found import Wanted
 from briskfit.data.pictures.layout import part_named
+from briskfit.data.pictures.owners import owner_columns
 from briskfit.data.pictures.sheets import Sheet, label_column, read_sheet
 from briskfit.data.tables.table import find_column, require_column
 from briskfit.errors import UserError, listing
@@ -22,6 +23,7 @@ class Files:
     paths: list[str]  # below the folder
     labels: list[str | None]
     parts: list[str | None]
+    owners: dict[str, list[str]] = field(default_factory=dict)  # as in `Found`
 
 
 def from_tables(content: Listing, files: Files, wanted: Wanted) -> list[str]:
@@ -35,6 +37,10 @@ def from_tables(content: Listing, files: Files, wanted: Wanted) -> list[str]:
         if any(has_own) and not wanted.classes and wanted.level is None:
             _check_against_folders(sheet, {r: at for r, at in rows.items() if has_own[at]}, files)
         notes += _hold_out(files, sheet, rows)
+        for name in owner_columns(list(sheet.columns), wanted.group):
+            owners = files.owners.setdefault(name, [""] * len(files.paths))
+            for row, at in rows.items():
+                owners[at] = sheet.columns[name][row]
         unlabelled = {row: at for row, at in rows.items() if not has_own[at]}
         classes = wanted.classes or set(files.labels) - {None}
         if not unlabelled:

@@ -55,12 +55,16 @@ def is_named_like_one(name: str) -> bool:
     return _is_called_id(words) or bool(_OWNERS.fullmatch("".join(words)))
 
 
+def is_named_like_a_kind(name: str) -> bool:
+    return bool(_KINDS.intersection(_words(name)[-2:]))
+
+
 def names_a_kind(parsed: Parsed) -> bool:
     """As category_id does; and a subject that is History, or an animal that is a horse."""
     words = _words(parsed.column.name)
     if words in (["subject"], ["animal"]) and parsed.cells:
         return not any(re.search(r"\d", str(cell)) for cell in parsed.cells)
-    return bool(_KINDS.intersection(words[-2:]))
+    return is_named_like_a_kind(parsed.column.name)
 
 
 def repeated_values(parsed: Parsed, cells: pd.Series) -> int:
