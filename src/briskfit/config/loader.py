@@ -21,6 +21,7 @@ from briskfit.config.checks import no_such_setting
 from briskfit.config.overrides import column_name, split, unquoted
 from briskfit.errors import UserError, did_you_mean, missing_extra, suggestion
 from briskfit.settings import Data
+from briskfit.settings.data import APPLIES
 
 PRIMARY = "train"
 Compositions = dict[tuple[str, ...], bytes]
@@ -203,9 +204,8 @@ class RecipeLoader(ConfigLoaderImpl):
         own = [one for one in keys if one.rpartition(".")[0] == group and not one.endswith("_")]
         advice = suggestion(key, own or [one for one in keys if not one.startswith("hydra")])
         if group == "data" and hasattr(Data(), leaf) and "data.source" in keys:
-            return (
-                f"data={config.data.source} has none. For your own, add data=table or data=images."
-            )
+            owners = " or ".join(f"data={name}" for name in APPLIES if leaf in APPLIES[name])
+            return f"data={config.data.source} has none." + f" It is for {owners}." * bool(owners)
         if f"{group}._target_" in keys and not did_you_mean(key, own):
             advice += f" Any other argument of its class takes a plus: +{key}={value}."
         return no_such_setting(key, advice)
