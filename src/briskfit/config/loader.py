@@ -204,8 +204,10 @@ class RecipeLoader(ConfigLoaderImpl):
         own = [one for one in keys if one.rpartition(".")[0] == group and not one.endswith("_")]
         advice = suggestion(key, own or [one for one in keys if not one.startswith("hydra")])
         if group == "data" and hasattr(Data(), leaf) and "data.source" in keys:
-            owners = " or ".join(f"data={name}" for name in APPLIES if leaf in APPLIES[name])
-            return f"data={config.data.source} has none." + f" It is for {owners}." * bool(owners)
+            owners = " or ".join(
+                f"data={name}" for name in reversed(APPLIES) if leaf in APPLIES[name]
+            )
+            return f"data={config.data.source} has none." + f" For it, add {owners}." * bool(owners)
         if f"{group}._target_" in keys and not did_you_mean(key, own):
             advice += f" Any other argument of its class takes a plus: +{key}={value}."
         return no_such_setting(key, advice)
