@@ -248,3 +248,12 @@ def test_the_pictures_of_one_patient_stay_on_one_side(column, group, is_kept_who
     assert (sum(map(len, parts)) == len(paths) // 3) == is_kept_whole
     with pytest.raises(UserError, match="no table that names the pictures has this column"):
         load("set", target="dx", group="ward")
+
+
+def test_patients_on_both_sides_of_the_users_split_are_counted():
+    fill(*(f"set/{part}/{name}" for part in ("train", "test") for name in ("cat", "dog")))
+    paths = sorted(path.relative_to("set").as_posix() for path in Path("set").rglob("*.*"))
+    rows = "".join(f"{path},{['', 'P1', 'P2'][at % 3]}\n" for at, path in enumerate(paths))
+    Path("set/meta.csv").write_text(f"image,patient\n{rows}")
+    notes = load("set", group="patient", level=1).notes
+    assert any("share 2 values of patient" in note for note in notes)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from briskfit.data.copies import joined
 from briskfit.data.pictures.found import Found
-from briskfit.data.tables.grouping import default_groups, group_numbers
+from briskfit.data.tables.grouping import default_groups, group_numbers, shared_groups
 from briskfit.data.tables.identifiers import is_named_like_a_kind, is_named_like_one
 from briskfit.data.tables.table import find_column
 from briskfit.errors import UserError, listing
@@ -39,10 +39,10 @@ def with_owners(
         f"Split by {listing(names)}: each of the {len(np.unique(groups[training])):,} groups stays "
         "on one side. data.group=none turns that off."
     ]
-    for name in names:
-        if shared := set(own[name]) & set(frame[name][~training]) - {""}:
-            notes.append(
-                f"The held-out pictures share {len(shared):,} values of {name} with the training "
-                "pictures, which flatters the score if new pictures will have new ones."
-            )
+    held_out = {name: frame[name][~training] for name in names}
+    for name, count in shared_groups(own, held_out).items():
+        notes.append(
+            f"The held-out pictures share {count:,} values of {name} with the training "
+            "pictures, which flatters the score if new pictures will have new ones."
+        )
     return groups if copies is None else joined(copies, groups), notes
