@@ -114,8 +114,8 @@ class RecipeLoader(ConfigLoaderImpl):
 
     def _load_single_config(self, default: Any, repo: Any) -> Any:
         loaded: Any = super()._load_single_config(default, repo)
-        if default.config_path.partition("/")[0] in self._replaced:
-            group = default.config_path.partition("/")[0]
+        group = default.config_path.partition("/")[0]
+        if group in self._replaced:
             if OmegaConf.select(loaded.config, f"{group}._target_") is None:
                 loaded.config[group] = {}
         elif default.config_path.startswith("experiment/"):
@@ -207,7 +207,8 @@ class RecipeLoader(ConfigLoaderImpl):
             owners = " or ".join(
                 f"data={name}" for name in reversed(APPLIES) if leaf in APPLIES[name]
             )
-            return f"data={config.data.source} has none." + f" For it, add {owners}." * bool(owners)
+            lack = f"data={config.data.source} has none."
+            return f"{lack} For it, add {owners}." if owners else lack
         if f"{group}._target_" in keys and not did_you_mean(key, own):
             advice += f" Any other argument of its class takes a plus: +{key}={value}."
         return no_such_setting(key, advice)
