@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from briskfit.models.dense import Dense
+from briskfit.models.layout import Flatten
 from briskfit.models.shapes import check_sizes, picture_shape
 
 
@@ -53,7 +54,7 @@ class ConvNet(nn.Module):
             self.layers.append(conv_block(inputs, outputs, pool, stride=2 if strided else 1))
             inputs = outputs
         features = inputs * (height >> pools) * (width >> pools)
-        self.layers.extend([nn.Flatten(), Dense(features, hidden, bias=False)])
+        self.layers.extend([Flatten(), Dense(features, hidden, bias=False)])
         self.layers.extend([nn.BatchNorm1d(hidden), nn.ReLU(), Dense(hidden, num_classes)])
         self.to(memory_format=torch.channels_last)
 

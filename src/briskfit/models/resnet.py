@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from briskfit.models.convnet import conv_block
 from briskfit.models.dense import Dense
+from briskfit.models.layout import with_gradient_alike
 from briskfit.models.shapes import check_sizes, picture_shape
 
 
@@ -54,4 +55,4 @@ class ResNet(nn.Module):
         self.to(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.head(self.layers(x).mean((2, 3)))
+        return self.head(with_gradient_alike(self.layers(x)).mean((2, 3)))
