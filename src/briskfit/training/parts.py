@@ -73,8 +73,7 @@ class Parts:
             "num_classes": self.offered["num_classes"],
             "loss": self._make("loss", _with_tensors(settings.loss)),
             "label_smoothing": settings.label_smoothing,
-            # A fused optimizer unscales the gradients itself, too late for Lightning to clip them.
-            "optimizer": partial(make_optimizer, settings.optimizer, fuses=precision != "16-mixed"),
+            "optimizer": partial(make_optimizer, settings.optimizer, precision=precision),
             "schedule": partial(_scheduler, schedule, total_steps)
             if isinstance(schedule, Component)
             else schedule,

@@ -15,16 +15,16 @@ _QUINTIC = (3.4445, -4.7750, 2.0315)
 _ITERATIONS = 3
 
 
-def _orthogonalised(matrix: Tensor) -> Tensor:
+def _orthogonalised(matrix: Tensor, dtype: torch.dtype) -> Tensor:
     """Newton-Schulz steps, which move every singular value towards 1."""
     if len(matrix) > matrix.shape[1]:
-        return _orthogonalised(matrix.T).T
+        return _orthogonalised(matrix.T, dtype).T
     a, b, c = _QUINTIC
-    x = matrix / (matrix.norm() + 1e-7)
+    x = (matrix / (matrix.norm() + 1e-7)).to(dtype)
     for _ in range(_ITERATIONS):
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
-    return x
+    return x.to(matrix.dtype)
 
 
 class Muon(torch.optim.AdamW):
@@ -32,6 +32,7 @@ class Muon(torch.optim.AdamW):
     weight decay of at most 0.01. Of only two layers, Muon takes the first.
 
     `layers` chooses otherwise: the start and end of a slice of the weights with two axes or more.
+    With `bfloat16` the orthogonalisation, which is rough anyway, computes in that.
     """
 
     def __init__(
@@ -42,6 +43,7 @@ class Muon(torch.optim.AdamW):
         weight_decay: float = 0.05,
         adamw_share: float = 0.5,
         layers: Sequence[int] | None = None,
+        bfloat16: bool = False,
     ) -> None:
         parameters = list(params)
         weights = [parameter for parameter in parameters if parameter.ndim > 1]
@@ -55,21 +57,27 @@ class Muon(torch.optim.AdamW):
             {"params": others, "lr": lr * adamw_share, "weight_decay": min(weight_decay, 0.01)},
         ]
         super().__init__(groups, betas=(momentum, 0.95), fused=True)
+        self.bfloat16 = bfloat16
 
     def step(self, closure: Any = None) -> Any:
         loss = closure() if closure else None
-        hidden = (group for group in self.param_groups if "momentum" in group)
+        gradients = {}
         with torch.no_grad():
-            for group, weight in (
-                (g, one) for g in hidden for one in g["params"] if one.grad is not None
-            ):
-                state = self.state[weight]
-                if not state:
-                    state.update(step=torch.zeros(()), velocity=torch.zeros_like(weight))
-                velocity = state["velocity"].lerp_(weight.grad, 1 - group["momentum"])
-                direction = weight.grad.lerp(velocity, group["momentum"]).flatten(1)
-                weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.sub_(_orthogonalised(direction).reshape(weight.shape) * group["lr"])
-                weight.grad = None  # so that AdamW passes it over
+            for group in (group for group in self.param_groups if "momentum" in group):
+                for weight in (one for one in group["params"] if one.grad is not None):
+                    self._update(weight, weight.grad, group)
+                    gradients[weight], weight.grad = weight.grad, None  # so AdamW passes it over
         super().step()
+        for weight, gradient in gradients.items():  # a callback may look at it
+            weight.grad = gradient
         return loss
+
+    def _update(self, weight: Tensor, gradient: Tensor, group: dict[str, Any]) -> None:
+        state = self.state[weight]
+        if not state:
+            state.update(step=torch.zeros(()), velocity=torch.zeros_like(weight))
+        velocity = state["velocity"].lerp_(gradient, 1 - group["momentum"])
+        direction = gradient.lerp(velocity, group["momentum"]).flatten(1)
+        direction = _orthogonalised(direction, torch.bfloat16 if self.bfloat16 else weight.dtype)
+        weight.mul_(1 - group["lr"] * group["weight_decay"])
+        weight.sub_(direction.mul_(group["lr"]).reshape(weight.shape))

@@ -21,7 +21,7 @@ _CAPTURABLE = ("Adadelta", "Adam", "AdamW", "Adamax", "ASGD", "RMSprop", "Rprop"
 
 
 def make_optimizer(
-    optimizer: Component, parameters: Iterable[nn.Parameter], fuses: bool = True
+    optimizer: Component, parameters: Iterable[nn.Parameter], precision: str = "float32"
 ) -> torch.optim.Optimizer:
     """On the CPU, PyTorch neither fuses nor batches its updates unless asked."""
     for name, value in optimizer.arguments.items():
@@ -34,10 +34,12 @@ def make_optimizer(
     if optimizer.name == "LBFGS":  # it flattens by `view`, which channels-last weights refuse
         parameters = list(parameters)
         make_contiguous(parameters)
+    # A fused optimizer unscales the gradients itself, too late for Lightning to clip them.
+    fuses = precision != "16-mixed"
     speed = {"fused" if fuses and locate(optimizer.target) in _FUSED else "foreach": True}
     if {"fused", "foreach"} & optimizer.arguments.keys():
         speed = {}
-    return construct("optimizer", optimizer, parameters, **speed)
+    return construct("optimizer", optimizer, parameters, bfloat16=precision == "bfloat16", **speed)
 
 
 def share_decay(optimizer: torch.optim.Optimizer, mixture: Mixture) -> None:
