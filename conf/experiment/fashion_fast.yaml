@@ -3,16 +3,15 @@
 defaults:
   - override /data: fashion_mnist
   - override /model: convnet
-  - override /optimizer: adamw
+  - override /optimizer: muon
   - override /schedule: one_cycle
 
 model:
-  channels: [16, 32, 64]
+  channels: [16, 32]
 optimizer:
-  lr: 0.01
-  betas: [0.85, 0.95]
-  weight_decay: 0.1
+  lr: 0.07
+  weight_decay: 0.15
 label_smoothing: 0.1
 precision: auto
 batch_size: 256
-epochs: 2.5
+epochs: 2

@@ -3,16 +3,17 @@
 defaults:
   - override /data: mnist
   - override /model: convnet
-  - override /optimizer: adamw
+  - override /optimizer: muon
   - override /schedule: one_cycle
 
 model:
   channels: [16, 32]
   strided_stem: true
+  padded: false
 optimizer:
-  lr: 0.01
-  betas: [0.85, 0.95]
-  weight_decay: 0.1
+  lr: 0.1
+  weight_decay: 0.2
 label_smoothing: 0.1
 precision: auto
-epochs: 0.75
+batch_size: 256
+epochs: 0.6

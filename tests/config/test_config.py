@@ -76,6 +76,16 @@ def test_choosing_from_a_group_drops_what_the_recipe_set():
     assert compose(["data=table", "data.val_fraction=0.1"])["folds"] == 1
 
 
+@pytest.mark.parametrize("data", ["mnist", "fashion_mnist"])
+def test_another_model_does_not_get_the_rates_of_the_fast_recipes(data):
+    config = compose([f"data={data}", "model=mlp", "model.hidden=[]"])
+    assert config["data"]["source"] == data
+    assert (config["optimizer"]["_target_"], config["optimizer"]["lr"]) == (
+        "torch.optim.AdamW",
+        0.01,
+    )
+
+
 def test_calls_that_share_a_composition_keep_their_own_values():
     first, second = (compose([f"seed={n}", f"model.hidden=[{n}]"]) for n in (1, 2))
     assert [(one["seed"], one["model"]["hidden"]) for one in (first, second)] == [

@@ -41,6 +41,15 @@ def test_every_model_takes_any_picture(kind, shape):
     assert kind(shape, 7)(torch.rand(2, *shape)).shape == (2, 7)
 
 
+@pytest.mark.parametrize("strided_stem", [False, True])
+@pytest.mark.parametrize("sides", [(28, 28), (33, 21), (18, 64)])
+def test_a_conv_net_without_padding(strided_stem, sides):
+    network = ConvNet((1, *sides), 7, [4, 4], strided_stem=strided_stem, padded=False)
+    assert network(torch.rand(2, 1, *sides)).shape == (2, 7)
+    with pytest.raises(UserError, match="padded=true"):
+        ConvNet((1, sides[0], 8), 7, [4, 4], strided_stem=strided_stem, padded=False)
+
+
 @pytest.mark.parametrize("kind", [ConvNet, ConvNet6, ResNet])
 def test_picture_models_refuse_a_table_by_name(kind):
     with pytest.raises(UserError, match=f"model={kind.__name__.lower()} takes pictures"):

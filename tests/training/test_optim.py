@@ -24,13 +24,14 @@ def test_the_cosine_is_torchs():
         reference.step()
 
 
-def test_muon_steps_as_torchs_does():
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_muon_steps_as_torchs_does(bfloat16):
     torch.manual_seed(0)
     ours = MLP(8, 3, [16, 16])
     theirs = copy.deepcopy(ours.layers[2])
     start = theirs.weight.detach().clone()
     optimizers = (
-        muon.Muon(ours.parameters(), lr=0.02, momentum=0.85, weight_decay=0.5),
+        muon.Muon(ours.parameters(), lr=0.02, momentum=0.85, weight_decay=0.5, bfloat16=bfloat16),
         torch.optim.Muon([theirs.weight], lr=0.02, momentum=0.85, weight_decay=0.5, ns_steps=3),
     )
     for _ in range(4):
@@ -38,6 +39,7 @@ def test_muon_steps_as_torchs_does():
         ours.layers[2].weight.grad = theirs.weight.grad.clone()
         for optimizer in optimizers:
             optimizer.step()
+        assert ours.layers[2].weight.grad is not None
     moves = [weight.detach() - start for weight in (ours.layers[2].weight, theirs.weight)]
     assert (moves[0] - moves[1]).norm() < 0.03 * moves[1].norm()  # torch's works in bfloat16
 

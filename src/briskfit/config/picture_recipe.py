@@ -1,4 +1,4 @@
-"""Which recipe suits a user's pictures."""
+"""Which recipe suits the pictures, and the model that was chosen for them."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ _FINDING: dict[str, Any] = {
 DECIDING = (*(f"data.{key}" for key in _FINDING), "model.stages")
 _OF_PRETRAINED = ("model.name", "model.weights", "model.stages", "model.size", "model.crop")
 _OF_OTHERS = ("model.width", "model.depth", "model.stem", "model._target_")
+_OF_ONE_NETWORK = ("mnist_fast", "fashion_fast")
 
 
 class Choice(NamedTuple):
@@ -35,6 +36,8 @@ def choose(data: Mapping[str, Any], overrides: list[str]) -> Choice:
         return Choice(usual)
     chosen = _values(overrides)
     is_named = chosen.get("model") == "pretrained"
+    if not is_named and "model" in chosen and usual in _OF_ONE_NETWORK:
+        return Choice("any_model")
     if not is_named and (chosen.get("model") or chosen.keys() & _OF_OTHERS):
         return Choice(usual)
     are_photographs, can_fold = _look(data, chosen)
