@@ -7,6 +7,7 @@ from torch import nn
 from briskfit import UserError
 from briskfit.models import MLP, ConvNet, ConvNet6, ResNet, dense
 from briskfit.models.dropout import Dropout
+from briskfit.models.layers import Halve
 from briskfit.models.stack import stack, unstack
 
 
@@ -39,6 +40,12 @@ def test_convnet6_has_the_outputs_and_gradients_of_the_plain_network():
 @pytest.mark.parametrize("shape", [(1, 28, 28), (3, 33, 17), (3, 4, 4), (1, 64, 64)])
 def test_every_model_takes_any_picture(kind, shape):
     assert kind(shape, 7)(torch.rand(2, *shape)).shape == (2, 7)
+
+
+@pytest.mark.parametrize("sides", [(2, 2), (7, 4), (6, 9)])
+def test_pooling_without_a_gradient_is_torchs(sides):
+    x = torch.randn(2, 3, *sides).contiguous(memory_format=torch.channels_last)
+    assert torch.equal(Halve()(x), nn.MaxPool2d(2)(x))
 
 
 @pytest.mark.parametrize("strided_stem", [False, True])

@@ -20,7 +20,7 @@ _GPU_BATCH = 16  # times the processor's, which is sized for its cache
 
 def rows_at_once(inputs: np.ndarray | Tensor | OnDisk, device: torch.device) -> int:
     """A batch size for scoring."""
-    rows = 2048 if inputs.ndim == 2 else max(8, 200_000 // math.prod(inputs.shape[2:]))
+    rows = 2048 if inputs.ndim == 2 else max(8, 80_000 // math.prod(inputs.shape[2:]))
     return rows if device.type == "cpu" else _GPU_BATCH * rows
 
 

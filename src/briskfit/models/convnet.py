@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from briskfit.errors import UserError
 from briskfit.models.dense import Dense
-from briskfit.models.layout import Flatten
+from briskfit.models.layers import Flatten, Halve
 from briskfit.models.shapes import check_sizes, picture_shape
 
 
@@ -17,7 +17,7 @@ def conv_block(
     """Convolution, batch norm, ReLU. Pooling comes first, so the other two see a quarter."""
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, 3 * stride, stride, padding=stride * padded, bias=False),
-        nn.MaxPool2d(2) if pool else nn.Identity(),
+        Halve() if pool else nn.Identity(),
         nn.BatchNorm2d(outputs),
         nn.ReLU(inplace=True),
     )

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import conv2d, pad
 
 from briskfit.models.dense import Dense
-from briskfit.models.layout import Flatten
+from briskfit.models.layers import Flatten, Halve
 from briskfit.models.shapes import picture_shape
 
 
@@ -51,7 +51,7 @@ class ConvNet6(nn.Module):
         self.arguments = {"dropout": dropout}
         self.layers = nn.Sequential(
             FoldedPair(channels, 64),
-            *(nn.MaxPool2d(2), nn.BatchNorm2d(64), nn.ReLU(inplace=True)),
+            *(Halve(), nn.BatchNorm2d(64), nn.ReLU(inplace=True)),
             *(nn.Conv2d(64, 128, 3, padding=1), nn.Conv2d(128, 128, 3, padding=1)),
             *(nn.MaxPool2d(2, padding=1), nn.BatchNorm2d(128), nn.ReLU(inplace=True)),
             *(Flatten(), Dense(128 * height * width, 512), nn.ReLU(), nn.Dropout(dropout)),

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from briskfit.models.convnet import conv_block
 from briskfit.models.dense import Dense
-from briskfit.models.layout import with_gradient_alike
+from briskfit.models.layers import with_gradient_alike
 from briskfit.models.shapes import check_sizes, picture_shape
 
 

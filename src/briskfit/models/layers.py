@@ -1,4 +1,4 @@
-"""Where a channels-last network leaves its pictures behind."""
+"""torch's layers for pictures, with the same results in less time on a CPU."""
 
 import torch
 from torch import Tensor, nn
@@ -19,3 +19,16 @@ def _channels_last(gradient: Tensor) -> Tensor:
 class Flatten(nn.Flatten):
     def forward(self, input: Tensor) -> Tensor:
         return super().forward(with_gradient_alike(input))
+
+
+class Halve(nn.MaxPool2d):
+    """2×2 max-pooling. torch's also notes where each maximum was, which only a gradient needs."""
+
+    def __init__(self) -> None:
+        super().__init__(2)
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.requires_grad or not input.is_cpu or torch.compiler.is_compiling():
+            return super().forward(input)
+        rows = torch.maximum(input[:, :, :-1:2], input[:, :, 1::2])
+        return torch.maximum(rows[..., :-1:2], rows[..., 1::2])
