@@ -16,6 +16,7 @@ from briskfit.data.incoming import Reading
 from briskfit.data.pictures import ground
 from briskfit.errors import RunFailed, missing_extra
 from briskfit.inference.ensemble import Ensemble
+from briskfit.inference.stacked import Stacked, can_stack
 
 try:
     import onnx
@@ -92,7 +93,8 @@ def _table(ensemble: Ensemble, random: np.random.Generator) -> _Traced:
     schema = ensemble.blueprint.schema
     has_text = not all(column.is_numeric for column in schema.columns)
     opset = onnx_columns.OPSET_FOR_TEXT if has_text else _OPSET
-    graph = _trace(ensemble, torch.zeros(3, len(schema.columns)), onnx_columns.ENCODED, opset)
+    whole = Stacked(ensemble) if can_stack(ensemble) else ensemble
+    graph = _trace(whole, torch.zeros(3, len(schema.columns)), onnx_columns.ENCODED, opset)
     onnx_columns.add_columns(graph, schema.columns)
     frame, feed = onnx_columns.made_up_rows(ensemble, _CHECK_ROWS, random)
     return _Traced(graph, feed, next(incoming.chunks(frame, schema, Reading())).inputs)

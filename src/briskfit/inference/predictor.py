@@ -77,7 +77,7 @@ class Model:
     def probabilities(self, inputs: np.ndarray) -> np.ndarray:
         """Of encoded rows."""
         if 0 < len(inputs) <= stacked.FEW_ROWS and self._stacked:
-            return self.ensemble.combined(self._stacked.outputs(inputs)).numpy()
+            return self._stacked.probabilities(inputs)
         return self.ensemble.probabilities(inputs)
 
     @cached_property

@@ -1,10 +1,10 @@
-"""A table's members as one module, for a few rows, where a call costs more than its arithmetic."""
+"""A table's members as one module, for a few rows and for export, where each call costs most."""
 
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from briskfit.inference.ensemble import Ensemble
 from briskfit.models.mixture import Mixture
@@ -24,25 +24,29 @@ def can_stack(ensemble: Ensemble) -> bool:
     )
 
 
-class Stacked:
-    """Gives what `Ensemble.outputs` does, in one pass for each architecture among the members."""
+class Stacked(nn.Module):
+    """Gives what the ensemble does, in one pass for each architecture among the members."""
 
     def __init__(self, ensemble: Ensemble) -> None:
+        super().__init__()
+        self.combined = ensemble.combined
         members: list[Any] = list(ensemble.members)
         alike: dict[str, list[int]] = {}
         for at, member in enumerate(members):
             shapes = [tensor.shape for tensor in member.state_dict().values()]
             form = (member.network.arguments, member.preprocessing.normalize, shapes)
             alike.setdefault(repr(form), []).append(at)
-        self.stacks = [(len(ats), stack([members[at] for at in ats])) for ats in alike.values()]
-        self.order = torch.tensor([at for ats in alike.values() for at in ats]).argsort()
+        self.counts = [len(ats) for ats in alike.values()]
+        self.stacks = nn.ModuleList(stack([members[at] for at in ats]) for ats in alike.values())
+
+    def forward(self, x: Tensor) -> Tensor:
+        parts = [
+            module(x.expand(count, -1, -1)) if count > 1 else module(x)[None]
+            for count, module in zip(self.counts, self.stacks, strict=True)
+        ]
+        return self.combined(torch.cat(parts))
 
     @torch.inference_mode()
-    def outputs(self, inputs: np.ndarray) -> Tensor:
-        x = torch.from_numpy(inputs)
+    def probabilities(self, inputs: np.ndarray) -> np.ndarray:
         with torch.autocast("cpu", enabled=False):
-            parts = [
-                module(x.expand(count, -1, -1)) if count > 1 else module(x)[None]
-                for count, module in self.stacks
-            ]
-        return torch.cat(parts)[self.order]
+            return self(torch.from_numpy(inputs)).numpy()
