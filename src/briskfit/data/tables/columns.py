@@ -57,7 +57,8 @@ def native_values(column: pd.Series) -> np.ndarray:
         return dates.days_since_1970(column)
     column = column.dt.total_seconds() if types.is_timedelta64_dtype(column) else column
     values = column.to_numpy(np.float64, na_value=np.nan)
-    return np.where(np.isfinite(values), values, np.nan)
+    is_endless = np.isinf(values)
+    return np.where(is_endless, np.nan, values) if is_endless.any() else values
 
 
 def parse(
