@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from briskfit import progress
+from briskfit import allocator, progress
 from briskfit.data.incoming import Chunk, Reading, as_source
 from briskfit.data.labels import match_classes
 from briskfit.data.schema import Label
@@ -31,6 +31,7 @@ class Model:
     """
 
     def __init__(self, ensemble: Ensemble, positive: Any = None, **reading: Any) -> None:
+        allocator.keep_freed_memory()
         self.ensemble, self.schema = ensemble, ensemble.blueprint.schema
         self.reading = Reading(**reading)
         self.positive = ensemble.blueprint.rare if positive is None else self._position(positive)

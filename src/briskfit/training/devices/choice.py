@@ -1,8 +1,6 @@
 """Where a run computes, and in what precision."""
 
-import ctypes
 import os
-import platform
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +8,7 @@ from dataclasses import dataclass
 
 import torch
 
-from briskfit import draws
+from briskfit import allocator, draws
 from briskfit.errors import UserError
 from briskfit.settings import Precision, Settings
 
@@ -109,7 +107,7 @@ def computing_on(device: Device) -> Iterator[None]:
         with (
             draws.seeded(0, torch.device(device.type)),
             torch.enable_grad(),
-            _keeping_freed_memory(),
+            allocator.keeping_freed_memory(),
             _not_seeking_a_driver(),
         ):
             yield
@@ -129,20 +127,3 @@ def _not_seeking_a_driver() -> Iterator[None]:
     finally:
         if was is not None:
             os.environ[_NVML_CHECK] = was
-
-
-@contextmanager
-def _keeping_freed_memory() -> Iterator[None]:
-    """glibc hands large freed blocks back to the system, so that every step faults its activations
-    in again, page by page. That is a third of the six-layer net's time."""
-    if platform.system() != "Linux" or not hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
-        yield
-        return
-    trim_threshold, mmap_threshold = -1, -3
-    libc.mallopt(trim_threshold, 2**30)
-    libc.mallopt(mmap_threshold, 2**27)
-    try:
-        yield
-    finally:  # to the ceilings of glibc's own sliding thresholds, which cannot be switched back on
-        libc.mallopt(trim_threshold, 2**26)
-        libc.mallopt(mmap_threshold, 2**25)
