@@ -16,9 +16,10 @@ from platformdirs import user_cache_path
 
 from briskfit import files, progress
 from briskfit.data.dataset import digest_of
-from briskfit.data.pictures.decode import Form, decode_as, for_each, formats
+from briskfit.data.pictures.decode import Form, decode_as, formats
 from briskfit.data.pictures.idx import MAX_BYTES
 from briskfit.data.pictures.on_disk import OnDisk
+from briskfit.data.pictures.parallel import for_each
 from briskfit.errors import UserError
 
 _SAVED_EVERY = 2  # seconds, which is about the most that a kill loses

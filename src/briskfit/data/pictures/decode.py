@@ -1,14 +1,10 @@
 """From picture files to bytes of one size."""
 
-import os
 import struct
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TypeVar
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
@@ -24,8 +20,7 @@ _FORMATS = (
     *("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF", "HEIF", "JPEG2000", "TGA", "ICO"),
 )
 _HEIC = (".heic", ".heif", ".hif")
-_UNREADABLE = (OSError, SyntaxError, ValueError, EOFError, TypeError, struct.error)
-_SMALL_FILE_BYTES = 6_000
+UNREADABLE = (OSError, SyntaxError, ValueError, EOFError, TypeError, struct.error)
 _TAGS = {"exif", "xmp", "XML:com.adobe.xmp", "Raw profile type exif"}  # may hold an orientation
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -38,7 +33,6 @@ _UPRIGHT = {
 }
 
 Size = tuple[int, int]  # height, width
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -97,7 +91,7 @@ def _uprighting(image: Image.Image) -> Image.Transpose | None:
         return None
     try:
         return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except _UNREADABLE:
+    except UNREADABLE:
         return None
 
 
@@ -164,30 +158,3 @@ def _on_a_backdrop(image: Image.Image) -> Image.Image:
     if np.asarray(on_white).min() < 224 or not image.getbbox():
         return on_white
     return Image.alpha_composite(Image.new("RGBA", image.size, "black"), image)
-
-
-def for_each(read: Callable[[str], T], paths: Sequence[str]) -> Iterator[T | None]:
-    """`read` every file, in order. An unreadable one gives None."""
-
-    def attempt(path: str) -> T | None:
-        try:
-            return read(path)
-        except _UNREADABLE:
-            return None
-
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="PIL")
-            for start in range(0, len(paths), 256):
-                batch = paths[start : start + 256]
-                # A small file's time goes to Python, for which threads would only contend.
-                yield from (map if _are_small(batch[::64]) else pool.map)(attempt, batch)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _are_small(paths: Sequence[str]) -> bool:
-    with suppress(OSError):
-        return max(map(os.path.getsize, paths)) < _SMALL_FILE_BYTES
-    return False

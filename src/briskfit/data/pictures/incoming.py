@@ -1,5 +1,6 @@
 """New pictures for a trained model."""
 
+import math
 import os
 from collections.abc import Iterator
 from itertools import islice
@@ -12,13 +13,15 @@ from briskfit import progress
 from briskfit.data.incoming import Chunk, Examples, Reading, as_source
 from briskfit.data.pictures import ground, idx
 from briskfit.data.pictures.arrays import as_array, as_stack, conform_stack
-from briskfit.data.pictures.decode import Form, decode, for_each, name_unreadable, suffixes
+from briskfit.data.pictures.decode import Form, decode, name_unreadable, suffixes
 from briskfit.data.pictures.folders import is_table, list_folder
 from briskfit.data.pictures.found import Wanted
+from briskfit.data.pictures.parallel import for_each
 from briskfit.data.schema import Schema
 from briskfit.errors import UserError, listing, not_found
 
 _PICTURES_AT_ONCE = 1_024
+_BYTES_AT_ONCE = 2**25  # in long turns, since the decoders and the network each use all cores
 
 
 def examples(source: Any, schema: Schema, reading: Reading) -> Examples:
@@ -124,7 +127,8 @@ def _from_files(named: list[Path], form: Form) -> Iterator[Chunk]:
 
     unreadable: list[str] = []
     decoded = zip(paths, for_each(lambda path: decode(path, form), paths), strict=True)
-    while batch := list(islice(decoded, _PICTURES_AT_ONCE)):
+    at_once = max(_PICTURES_AT_ONCE, _BYTES_AT_ONCE // max(math.prod(form.shape), 1_024))
+    while batch := list(islice(decoded, at_once)):
         unreadable += [path for path, one in batch if one is None]
         if good := [(path, one) for path, one in batch if one is not None]:
             yield Chunk(np.array([one for _, one in good]), {"file": [path for path, _ in good]})

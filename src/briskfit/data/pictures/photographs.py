@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from briskfit.data.dataset import evenly
-from briskfit.data.pictures.decode import Form, decode, for_each, glance
+from briskfit.data.pictures.decode import Form, decode, glance
 from briskfit.data.pictures.finding import find_for_training
 from briskfit.data.pictures.folders import list_folder
+from briskfit.data.pictures.parallel import for_each
 from briskfit.errors import UserError
 from briskfit.settings import Data
 

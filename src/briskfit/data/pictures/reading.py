@@ -9,9 +9,10 @@ from briskfit.data.dataset import evenly
 from briskfit.data.pictures import cache, depth
 from briskfit.data.pictures.arrays import conform_stack
 from briskfit.data.pictures.blocks import in_blocks
-from briskfit.data.pictures.decode import Form, Size, for_each, glance, name_unreadable
+from briskfit.data.pictures.decode import Form, Size, glance, name_unreadable
 from briskfit.data.pictures.found import Found
 from briskfit.data.pictures.on_disk import OnDisk
+from briskfit.data.pictures.parallel import for_each
 from briskfit.errors import UserError
 
 _DEFAULT_SIDE = 64
