@@ -1,11 +1,13 @@
-"""Ctrl-C and SIGTERM."""
+"""Ctrl-C, SIGTERM, and the end of a parent process."""
 
 import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from briskfit.errors import Interrupted
@@ -52,3 +54,16 @@ def handled_by(handler: Callable[[int], None]) -> Iterator[None]:
     finally:
         for signum, earlier in previous.items():
             signal.signal(signum, earlier or signal.SIG_DFL)
+
+
+@cache
+def end_with(parent: int) -> None:
+    """Have this worker process end when its parent does, even if that is killed."""
+
+    def watch() -> None:
+        while os.getppid() == first:
+            time.sleep(0.2)
+        os._exit(1)
+
+    first = parent if sys.platform == "linux" else os.getppid()
+    threading.Thread(target=watch, daemon=True).start()

@@ -4,8 +4,6 @@ import gc
 import json
 import os
 import sys
-import threading
-import time
 import traceback
 from dataclasses import asdict, dataclass, field
 from functools import cache, lru_cache, partial
@@ -16,7 +14,7 @@ from typing import Any
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from briskfit import files, progress, shell
+from briskfit import files, progress, shell, signals
 from briskfit.api import train_config
 from briskfit.config.loader import plain_config
 from briskfit.errors import RunFailed, UserError
@@ -83,7 +81,7 @@ class SweepJob:
                 os.chdir(self.working_folder)
             sys.path += [path for path in self.import_paths if path not in sys.path]
             if self.is_joblib:
-                _end_with(self.parent)
+                signals.end_with(self.parent)  # or it would train on, and keep its lock
             if self.is_joblib and config.devices == 1:
                 _claim_gpu(self.mailbox)
 
@@ -102,19 +100,6 @@ def _load_once(mailbox: Path, data: Data) -> Any:
 @lru_cache(1)
 def data_shelf(mailbox: Path) -> dict[str, Any]:
     return {}
-
-
-@cache
-def _end_with(parent: int) -> None:
-    """A worker that outlived a killed sweep would train on, and keep its run's lock."""
-
-    def watch() -> None:
-        while os.getppid() == first:
-            time.sleep(0.2)
-        os._exit(1)
-
-    first = parent if sys.platform == "linux" else os.getppid()
-    threading.Thread(target=watch, daemon=True).start()
 
 
 @cache

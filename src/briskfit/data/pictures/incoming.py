@@ -1,6 +1,5 @@
 """New pictures for a trained model."""
 
-import math
 import os
 from collections.abc import Iterator
 from itertools import islice
@@ -21,7 +20,6 @@ from briskfit.data.schema import Schema
 from briskfit.errors import UserError, listing, not_found
 
 _PICTURES_AT_ONCE = 1_024
-_BYTES_AT_ONCE = 2**25  # in long turns, since the decoders and the network each use all cores
 
 
 def examples(source: Any, schema: Schema, reading: Reading) -> Examples:
@@ -127,8 +125,7 @@ def _from_files(named: list[Path], form: Form) -> Iterator[Chunk]:
 
     unreadable: list[str] = []
     decoded = zip(paths, for_each(lambda path: decode(path, form), paths), strict=True)
-    at_once = max(_PICTURES_AT_ONCE, _BYTES_AT_ONCE // max(math.prod(form.shape), 1_024))
-    while batch := list(islice(decoded, at_once)):
+    while batch := list(islice(decoded, _PICTURES_AT_ONCE)):
         unreadable += [path for path, one in batch if one is None]
         if good := [(path, one) for path, one in batch if one is not None]:
             yield Chunk(np.array([one for _, one in good]), {"file": [path for path, _ in good]})

@@ -6,18 +6,19 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from briskfit import signals
 from briskfit.data.pictures.decode import UNREADABLE
-from briskfit.errors import UserError
 
 _SMALL_FILE_BYTES = 6_000
 _WORTH_PROCESSES = 4_096  # small files
-_AT_ONCE = 256
+_AT_ONCE = 1_024
 
 T = TypeVar("T")
+_attempt: Callable[[str], Any]  # in a worker process
 
 
 def for_each(read: Callable[[str], T], paths: Sequence[str]) -> Iterator[T | None]:
@@ -29,17 +30,16 @@ def for_each(read: Callable[[str], T], paths: Sequence[str]) -> Iterator[T | Non
         except UNREADABLE:
             return None
 
-    batches = [paths[start : start + _AT_ONCE] for start in range(0, len(paths), _AT_ONCE)]
-    cores = min(os.cpu_count() or 1, 16)
-    pool = ThreadPoolExecutor(cores)
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="PIL")
             # A small file's time goes to Python, for which threads would only contend.
-            if len(paths) >= _WORTH_PROCESSES and _are_small(paths[::_AT_ONCE]) and _workers() > 1:
-                yield from _in_processes(attempt, batches)
+            if len(paths) >= _WORTH_PROCESSES and _are_small(paths[::64]) and _workers() > 1:
+                yield from _in_processes(attempt, paths)
                 return
-            for batch in batches:
+            for start in range(0, len(paths), 256):
+                batch = paths[start : start + 256]
                 yield from (map if _are_small(batch[::64]) else pool.map)(attempt, batch)
     finally:
         pool.shutdown(cancel_futures=True)
@@ -58,25 +58,23 @@ def _workers() -> int:
     return min(torch.get_num_threads(), 8) if can_fork else 1
 
 
-def _in_processes(attempt: Callable[[str], T], batches: Any) -> Iterator[T]:
-    """In a DataLoader's workers, which end with their parent even if that is killed."""
-    import torch
+def _in_processes(attempt: Callable[[str], T], paths: Sequence[str]) -> Iterator[T]:
+    """They rest while the caller works, since torch's threads are slow to share a core."""
+    workers, forking = _workers(), multiprocessing.get_context("fork")
+    with ProcessPoolExecutor(workers, forking, _start_worker, (attempt, os.getpid())) as pool:
+        for start in range(0, len(paths), _AT_ONCE):
+            batch = paths[start : start + _AT_ONCE]
+            yield from list(pool.map(_work, batch, chunksize=len(batch) // workers // 4 + 1))
 
-    def read(batch: Sequence[str]) -> list[T] | UserError:
-        try:
-            return [attempt(path) for path in batch]
-        except UserError as error:  # raised here, it would get a traceback as its message
-            return error
 
-    for found in torch.utils.data.DataLoader(
-        batches,
-        batch_size=None,
-        collate_fn=read,
-        num_workers=_workers(),
-        worker_init_fn=lambda _: signal.signal(signal.SIGINT, signal.SIG_IGN),
-        multiprocessing_context="fork",
-        generator=torch.Generator(),
-    ):
-        if isinstance(found, UserError):
-            raise found
-        yield from found
+def _start_worker(attempt: Callable[[str], Any], parent: int) -> None:
+    """A fork inherits `attempt`, which could not be pickled."""
+    global _attempt
+    _attempt = attempt
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signals.end_with(parent)
+
+
+def _work(path: str) -> Any:
+    return _attempt(path)
