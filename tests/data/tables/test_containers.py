@@ -46,6 +46,11 @@ def assert_holds_the_birds(path, **settings):
         ("Größe naïve", "utf-16"),
         ("Größe naïve", "utf-16-le"),
         ("Tromsø crème señor", "cp1252"),
+        ("España", "cp1252"),
+        ("Genève", "cp1252"),
+        ("déjà vu", "cp1252"),
+        ("Größe città £20", "cp1252"),
+        ("España", "utf-8"),
     ],
 )
 @pytest.mark.parametrize("plain_rows", [1, 40_000])
