@@ -83,6 +83,19 @@ class Mixup(Classifier):
         return torch.optim.SGD(self.parameters(), lr=0.125)
 
 
+class Saving(Classifier):
+    """Its hooks do not call super, as those of a LightningModule need not."""
+
+    def training_step(self, batch, batch_idx):
+        return 2 * super().training_step((batch[0] + 1, batch[1]), batch_idx)
+
+    def on_save_checkpoint(self, checkpoint):
+        checkpoint["own"] = 1
+
+    def on_load_checkpoint(self, checkpoint):
+        assert checkpoint["own"] == 1
+
+
 class Forgetful(Classifier):
     def __init__(self, model, num_classes):
         super().__init__(model, num_classes)

@@ -96,6 +96,7 @@ PARTS = {
         f"{{_target_:{SCHEDULERS}.ExponentialLR,gamma:0.5}}]",
     ),
     "a module": ("module._target_=own_parts.Mixup", "+module.share=0.9"),
+    "a module with hooks": ("module._target_=own_parts.Saving",),
     "RandAugment": (
         *PICTURES,
         "epochs=5",

@@ -175,10 +175,11 @@ class Classifier(LightningModule):
                 means = {f"{part}_{name}": float(values.mean()) for name, values in scores.items()}
                 self.log_dict(means, prog_bar=True, sync_dist=True)
 
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["train_tally"] = self.train_tally.sums
-        checkpoint["untallied"] = [tuple(scored) for scored in self._untallied]
+    def unfinished_scores(self) -> dict[str, Any]:
+        """For `Resume`. Not in `on_save_checkpoint`, which subclasses override without `super`."""
+        untallied = [tuple(scored) for scored in self._untallied]
+        return {"train_tally": self.train_tally.sums, "untallied": untallied}
 
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+    def take_up_scores(self, checkpoint: dict[str, Any]) -> None:
         self.train_tally.sums = checkpoint.get("train_tally", self.train_tally.sums)
         self._untallied = [Scored(*scored) for scored in checkpoint.get("untallied", ())]

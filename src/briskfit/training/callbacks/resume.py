@@ -15,6 +15,7 @@ from briskfit import draws, signals
 from briskfit.data.batches import Bursts, Epochs
 from briskfit.training import internals
 from briskfit.training.callbacks.checkpoints import Checkpoints
+from briskfit.training.classifier import Classifier
 
 
 class Resume(Checkpoint):
@@ -59,6 +60,8 @@ class Resume(Checkpoint):
     ) -> None:
         self.resumed_from_step = checkpoint["global_step"]
         self._restored = {key: checkpoint.get(key) for key in ("random_states", "stopped", "epoch")}
+        if isinstance(pl_module, Classifier):
+            pl_module.take_up_scores(checkpoint)
 
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         """Lightning skips the loop of a run that was saved at its very end, and so `on_train_end`,
@@ -138,6 +141,8 @@ class Resume(Checkpoint):
     def on_save_checkpoint(
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
     ) -> None:
+        if isinstance(pl_module, Classifier):
+            checkpoint |= pl_module.unfinished_scores()
         # Lightning forgets that EarlyStopping has stopped.
         checkpoint["stopped"] = trainer.should_stop and trainer.global_step != trainer.max_steps
         own = draws.state(pl_module.device)
