@@ -255,5 +255,9 @@ def test_patients_on_both_sides_of_the_users_split_are_counted():
     paths = sorted(path.relative_to("set").as_posix() for path in Path("set").rglob("*.*"))
     rows = "".join(f"{path},{['', 'P1', 'P2'][at % 3]}\n" for at, path in enumerate(paths))
     Path("set/meta.csv").write_text(f"image,patient\n{rows}")
-    notes = load("set", group="patient", level=1).notes
+    notes = load("set", group="patient").notes
+    assert any("share 2 values of patient" in note for note in notes)
+    for part in ("train", "test"):
+        Path(f"set/{part}/meta.csv").write_text(f"image,patient\n{rows}".replace(f"{part}/", ""))
+    notes = load("set/train", test_path="set/test", group="patient").notes
     assert any("share 2 values of patient" in note for note in notes)

@@ -90,8 +90,11 @@ class Found:
             np.concatenate([self.origins, other.origins]),
             [*self.notes, *other.notes],
             self.look,
-            {name: np.append(own, [""] * len(other.labels)) for name, own in self.owners.items()},
+            {name: np.append(own, other._owners(name)) for name, own in self.owners.items()},
         )
+
+    def _owners(self, column: str) -> np.ndarray:
+        return self.owners.get(column, np.full(len(self.labels), "", object))
 
     def _kind(self) -> str:
         shape = "×".join(map(str, self.pictures.shape[1:]))

@@ -34,10 +34,12 @@ def from_tables(content: Listing, files: Files, wanted: Wanted) -> list[str]:
     target = wanted.target
     for sheet in _sheets(content, names, wanted):
         rows = _pictures_of(sheet, content.root, files, names, wanted)
+        of_owners = owner_columns(list(sheet.columns), wanted.group)
         if any(has_own) and not wanted.classes and wanted.level is None:
-            _check_against_folders(sheet, {r: at for r, at in rows.items() if has_own[at]}, files)
+            sorted_rows = {row: at for row, at in rows.items() if has_own[at]}
+            _check_against_folders(sheet, sorted_rows, files, of_owners)
         notes += _hold_out(files, sheet, rows)
-        for name in owner_columns(list(sheet.columns), wanted.group):
+        for name in of_owners:
             owners = files.owners.setdefault(name, [""] * len(files.paths))
             for row, at in rows.items():
                 owners[at] = sheet.columns[name][row]
@@ -131,11 +133,14 @@ def _label(files: Files, sheet: Sheet, column: str, rows: dict[int, int]) -> lis
     return [f"Labels of {len(set(rows.values())):,} pictures: {column} in {sheet.path}."]
 
 
-def _check_against_folders(sheet: Sheet, rows: dict[int, int], files: Files) -> None:
+def _check_against_folders(
+    sheet: Sheet, rows: dict[int, int], files: Files, of_owners: list[str]
+) -> None:
     """Folders such as part_1 and part_2 may be no classes, if a table tells other labels."""
     pairs = {
         name: {(files.labels[at], folded(cells[row])) for row, at in rows.items()}
         for name, cells in sheet.columns.items()
+        if name not in of_owners
     }
     folders = len({files.labels[at] for at in rows.values()})
     agrees = any(len(one) == len({cell for _, cell in one}) == folders for one in pairs.values())
