@@ -103,12 +103,16 @@ def _level(nodes: _Nodes, column: Column) -> str:
 def _spellings(column: Column) -> dict[str, int]:
     """ONNX changes case only by the machine's locale, so all that `level_of` takes are listed."""
     words = [*column.codes, *sorted(MISSING), *(TRUTHS if column.kind == "boolean" else ())]
-    cases = (str, str.lower, str.upper, str.title, str.capitalize)
+    cases = (str, str.lower, str.upper, str.title, str.capitalize, _in_full_width)
     cased = {case(word): None for word in words for case in cases}
     ends = ("", ".", ".0", ",0", ".00", *_OTHER_SPACES)
     texts = [text + end for text in cased for end in ends]
     texts += [space + text for text in cased for space in _OTHER_SPACES]
     return {text: code for text in texts if (code := level_of(column, text)) is not None}
+
+
+def _in_full_width(text: str) -> str:
+    return text.translate({code: code + 0xFEE0 for code in range(ord("!"), ord("~") + 1)})
 
 
 def made_up_rows(
