@@ -188,6 +188,12 @@ def test_signals_from_disk_are_scored_predicted_and_part_of_the_name(cli):
     assert briskfit.train(*SIGNALS).path != run.path
 
 
+def test_a_datamodule_takes_the_batch_size_that_its_config_passes_on():
+    own_parts.write_signals("signals.npy")
+    run = briskfit.train(*SIGNALS, "batch_size=48", "+data.batch_size=${batch_size}")
+    assert run.result["steps_per_epoch"] == 2
+
+
 def test_a_random_split_never_tests_on_training_rows():
     run = briskfit.train("data._target_=own_parts.Noise", "epochs=60", "optimizer.lr=0.01")
     assert run.history["train_accuracy"].iloc[-1] == 1

@@ -122,7 +122,7 @@ def class_names(module: Any) -> list[Any]:
 def _with_batch_size(settings: Settings) -> Component:
     component, size = settings.datamodule, settings.batch_size
     assert component
-    if size == Settings.batch_size:
+    if size in (Settings.batch_size, component.arguments.get("batch_size")):
         return component
     if "batch_size" in component.arguments or not takes(component.target, "batch_size"):
         raise UserError(
