@@ -16,6 +16,8 @@ from PIL import Image
 from tiny_network import NAME, photo, photo_folder, weights
 
 import briskfit
+from briskfit.config.compose import compose
+from briskfit.config.unpack import unpack
 from briskfit.data.pictures import features, reading
 from briskfit.errors import UserError
 from briskfit.lightning import Classifier, ImagesDataModule, save_model
@@ -252,3 +254,10 @@ def test_real_weights_tell_citrus_fruits_apart(cli):
     answer = cli("train", *PHOTOS, "out=run")
     assert "178 MB, licence apache-2.0" in answer.err
     assert briskfit.Run("run").result["val"]["accuracy"] > 0.85
+
+
+def test_fine_tuning_trains_its_first_heads_as_the_photos_recipe_does():
+    recipe = unpack(compose(["experiment=photos", "data.path=anywhere"]))
+    assert transfer._HEAD_OPTIMIZER.target == recipe.optimizer.target
+    assert transfer._HEAD_OPTIMIZER.arguments.items() <= recipe.optimizer.arguments.items()
+    assert recipe.schedule == transfer._HEAD_SCHEDULE
