@@ -31,11 +31,13 @@ PHOTOS = "data.path=photos model.name=test_resnet model.weights=false"
 JOBS = {
     "iris_bp": "experiment=iris_bp stopping.warmup=2000",
     "mnist_mlp": "experiment=mnist_mlp epochs=25",
+    "mnist_fast": "experiment=mnist_fast epochs=40 batch_size=64 data.val_fraction=0.1",
     "fashion_convnet6": "experiment=fashion_convnet6 batch_size=10 max_steps=20",
     "table": f"{TABLE} epochs=60",
     "folds_in_turn": f"{TABLE} folds=3 stack=false epochs=25 stopping=plateau",
     "sweep": "-m seed=0,1,2 epochs=600 model.dropout=0.1",
     "own_parts": "batch_size=16 epochs=100 model.dropout=0.1 "
+    "loss._target_=torch.nn.MultiMarginLoss "
     "schedule._target_=torch.optim.lr_scheduler.ReduceLROnPlateau +schedule.threshold=0.2 "
     "+schedule.factor=0.7 +callbacks.mean._target_=lightning.pytorch.callbacks.EMAWeightAveraging",
     "photos": f"experiment=photos {PHOTOS}",
