@@ -7,7 +7,7 @@ from torch import Tensor, nn
 def with_gradient_alike(x: Tensor) -> Tensor:
     """`x`, whose gradient will have its memory layout. Flattening and averaging hand back another,
     on which the backward pass of a ReLU takes twenty times as long."""
-    if x.requires_grad and x.is_cpu and not x.is_contiguous():
+    if x.requires_grad and x.is_cpu and not (torch.compiler.is_compiling() or x.is_contiguous()):
         x.register_hook(_channels_last)
     return x
 
