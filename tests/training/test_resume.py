@@ -218,6 +218,7 @@ def own_loaders():
     ("data", "step"),
     [(lambda: [IrisDataModule()], 15), (lambda: [IrisDataModule()], 12), (own_loaders, 18)],
 )
+@pytest.mark.filterwarnings("error:You're resuming")
 def test_resume_in_a_stock_trainer(data, step):
     class Signalling(Classifier):
         def on_train_batch_end(self, *_):

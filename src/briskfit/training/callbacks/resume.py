@@ -2,6 +2,7 @@
 
 import os
 import time
+import warnings
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -82,6 +83,9 @@ class Resume(Checkpoint):
         trainer.fit_loop.max_epochs, trainer.fit_loop.epoch_loop.max_steps = self._limits
         trainer.should_stop |= bool(restored["stopped"])
         internals.start_cleanly(trainer)
+        if _resumes_within_epochs(trainer):  # which Lightning would warn that the loader cannot
+            self._handlers.enter_context(warnings.catch_warnings())
+            warnings.filterwarnings("ignore", module="lightning.pytorch.loops.training_epoch_loop")
         device, rank = pl_module.device, trainer.global_rank
         draws.seed(trainer.global_step + rank, device)  # for a process or a device that is new
         for own in (restored["random_states"] or [])[rank : rank + 1]:
