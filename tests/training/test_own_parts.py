@@ -272,6 +272,7 @@ def test_own_groups_work_in_a_sweep_and_leave_the_built_in_choices_alone(cli):
         ("model.hidden=[40000,40000]", "past the limit"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Using a target size")  # from the wrong loss
 def test_what_cannot_be_honoured_is_refused_with_the_fix(cli, overrides, message):
     answer = cli("train", *overrides.split())
     assert (answer.code, list(Path().iterdir())) == (2, [])

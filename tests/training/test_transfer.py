@@ -165,11 +165,13 @@ def test_each_job_of_a_sweep_gets_its_own_recipe(cli, tiny):
     assert names == ["grey-resnet", "photos-pretrained"]
 
 
+@pytest.mark.filterwarnings("ignore:Found .* in eval mode")  # the frozen stages
 def test_it_trains_in_a_trainer_of_ones_own(tiny):
     data = ImagesDataModule(8, path="photos", size=33, normalize=False)
     network = Pretrained(data.input_shape, 3, NAME, "weights.safetensors", size=32, stages=1)
     module = Classifier(network, 3)
-    Trainer(accelerator="cpu", max_epochs=8, barebones=True).fit(module, data)
+    trainer = Trainer(accelerator="cpu", max_epochs=8, logger=False, enable_checkpointing=False)
+    trainer.fit(module, data)
     Path("weights.safetensors").unlink()
     model = briskfit.load(save_model(module, data, "own.safetensors"))
     assert model.evaluate("photos")["accuracy"] > 0.8
