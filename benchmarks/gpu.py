@@ -24,7 +24,7 @@ from briskfit.data.augmentation import augment
 from briskfit.models.build import build_network
 from briskfit.settings import Augmentation, Component
 
-# Candidates for larger recipes. They belong in conf/experiment once they have met their targets.
+# The best recipes at a size for a GPU, each with the accuracy that it aims at.
 BEST = {
     "fashion_best": ("96%", "epochs=150 model.width=128 model.depth=2 augmentation.shift=2"),
     "mnist_best": ("99.75%", "epochs=40 model.width=64 model.depth=2 repeats=3"),
