@@ -36,7 +36,8 @@ def decoded(
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     kinds = [(form.shape, form.is_new, form.look.cuts, form.look.resampling) for form in forms]
     family = digest_of(os.fsencode(f"{source.resolve()} {kinds}"))[:16]
-    decoder = [PIL.__version__, formats(), forms[0].look.black, forms[0].look.white]
+    look = forms[0].look
+    decoder = [PIL.__version__, formats(), look.black, look.white, look.fill]
     stamps = {path: digest_of(repr((decoder, path, _stamp(path))).encode())[:24] for path in paths}
     state = digest_of("".join(stamps[path] for path in paths).encode())[:16]
     pixels = folder / f"{family}-{state}.pixels"

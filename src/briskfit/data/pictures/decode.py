@@ -11,6 +11,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from briskfit.data.pictures import depth
 from briskfit.data.pictures.deep_files import deep_values, is_misread, register_float64
+from briskfit.data.pictures.framing import reframed
 from briskfit.data.pictures.look import Look
 from briskfit.errors import UserError, listing, missing_extra
 
@@ -146,6 +147,8 @@ def conform(image: Image.Image, form: Form) -> np.ndarray:
     if image.mode != mode:
         image = image.convert(mode)
     if image.size != form.size[::-1]:
+        if form.look.fill:
+            image = reframed(image, form.look.fill, form.size)
         resize = ImageOps.fit if form.look.cuts else Image.Image.resize
         image = resize(image, form.size[::-1], Image.Resampling[form.look.resampling.upper()])
     pixels = np.frombuffer(image.tobytes(), np.uint8).reshape(*form.size, -1).transpose(2, 0, 1)

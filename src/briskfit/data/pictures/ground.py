@@ -11,9 +11,11 @@ import numpy as np
 
 from briskfit.data.dataset import evenly
 from briskfit.data.pictures.blocks import in_blocks
+from briskfit.data.pictures.framing import usual_fill
 from briskfit.data.pictures.look import Look
 
 _SAMPLE_PICTURES = 1_000
+_SAMPLE_FRAMES = 300
 _PLAIN = 16  # grey levels within which a ground counts as one
 
 
@@ -25,9 +27,13 @@ def with_ground(look: Look, pixels: np.ndarray, rows: np.ndarray) -> Look:
     shares = (abs(rims - ground) <= _PLAIN).mean(1)
     if 64 < ground < 192 or np.quantile(shares, 0.05) < 0.4 or shares.mean() < 0.7:
         return look
-    grey = sample.mean(1, dtype=np.float32).reshape(len(sample), -1)
-    ink = np.quantile(grey.max(1), 0.02) if ground < 128 else np.quantile(grey.min(1), 0.98)
-    return replace(look, ground=ground, ink=round(ink))
+    grey = sample.mean(1, dtype=np.float32)
+    ink = (
+        np.quantile(grey.max((1, 2)), 0.02) if ground < 128 else np.quantile(grey.min((1, 2)), 0.98)
+    )
+    return replace(
+        look, ground=ground, ink=round(ink), fill=usual_fill(evenly(grey, _SAMPLE_FRAMES), ground)
+    )
 
 
 def opposite_rows(pixels: np.ndarray, look: Look) -> np.ndarray:

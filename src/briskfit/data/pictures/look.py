@@ -16,6 +16,8 @@ class Look:
     # that even the faintest of them reaches in what is drawn on it.
     ground: int | None = None
     ink: int | None = None
+    # The share of a side that those drawings span, if all are centred and of one size.
+    fill: float | None = None
     # A table of pixels: whether the label is its first column, and whether a row gives all the red
     # before the green, rather than each pixel's three colours in turn.
     label_first: bool | None = None
