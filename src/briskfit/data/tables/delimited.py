@@ -68,7 +68,7 @@ class _Text:
             at: list({row[at].strip(): None for row in sample if at < len(row)})
             for at in layout.kept
         }
-        voters = (cell for column in cells.values() for cell in column[:50] if cell[-1:].isdigit())
+        voters = (cell for column in cells.values() for cell in column[:50] if len(cell) < 30)
         decimal = hints.decimal or decimal_mark(voters)
         # Only a mark that the file shows, and that is not its separator, is left to pandas.
         mark = "," if decimal == "comma" and separator != "," else "."
