@@ -27,6 +27,7 @@ class Column:
     decimal: str | None = None
     unit: str = ""
     span: list[float] | None = None
+    symbol: str = ""  # the percent sign or the currency, if the cells had just one
     # Dates: their order, and the first of the hundred years that two digits stand for.
     day_first: bool | None = None
     century: int | None = None

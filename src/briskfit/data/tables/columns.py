@@ -11,6 +11,7 @@ from pandas.api import types
 from briskfit.data.labels import as_text
 from briskfit.data.schema import Column, Kind, Spelling
 from briskfit.data.tables import dates, levels, numbers
+from briskfit.data.tables.amounts import only_symbol
 from briskfit.data.tables.cells import Cells, distinct_cells, is_missing
 from briskfit.errors import UserError, listing
 
@@ -132,6 +133,7 @@ def _learn(column: Column, cells: list[Any], sample: list[Any], spelling: Spelli
     if column.kind == "number":
         column.decimal = numbers.decimal_mark(cells) or spelling.decimal
         column.unit = numbers.usual_unit(map(numbers.quantity, sample))
+        column.symbol = only_symbol(sample)
         return numbers.to_numbers(cells, column)
     column.day_first = dates.day_first(cells, column.name, spelling.day_first, is_final=False)
     spelling.day_first = column.day_first

@@ -11,7 +11,7 @@ import numpy as np
 from briskfit.data.incoming import Reading
 from briskfit.data.labels import as_text
 from briskfit.data.schema import Column, Schema
-from briskfit.data.tables import dates, numbers
+from briskfit.data.tables import amounts, dates, numbers
 from briskfit.data.tables.cells import Cells, distinct_cells, is_missing
 from briskfit.data.tables.columns import native_kind, native_values
 from briskfit.data.tables.levels import level_of
@@ -41,6 +41,7 @@ class Encoder:
     schema: Schema
     reading: Reading = field(default_factory=Reading)
     unknown: dict[str, Counter[str]] = field(default_factory=dict)
+    off_scale: dict[str, None] = field(default_factory=dict)
 
     def hints(self) -> Hints:
         said = self.reading
@@ -71,13 +72,17 @@ class Encoder:
         for at, column in enumerate(wanted):
             cells: Any = columns[column.name]
             if native_kind(cells) == column.kind:
-                matrix[:, at] = encode_numbers(column, native_values(cells))
-                continue
-            codes, distinct = distinct_cells(cells)
-            if column.is_numeric:
-                matrix[:, at] = encode_numbers(column, self._values(column, distinct, shown))[codes]
+                values = amounts.as_in_training(column, native_values(cells), None)
             else:
-                matrix[:, at] = self._levels(column, distinct, codes)
+                codes, distinct = distinct_cells(cells)
+                if not column.is_numeric:
+                    matrix[:, at] = self._levels(column, distinct, codes)
+                    continue
+                values = self._values(column, distinct, shown)
+                values = amounts.as_in_training(column, values, distinct)[codes]
+            matrix[:, at] = encode_numbers(column, values)
+            if amounts.are_off_scale(column, values):
+                self.off_scale[column.name] = None
         return matrix
 
     def _values(self, column: Column, cells: list[Any], shown: str | None) -> np.ndarray:
@@ -126,7 +131,11 @@ class Encoder:
         return levels[codes]
 
     def notes(self) -> list[str]:
-        return [
+        off_scale = (
+            f"Nearly all numbers in {listing(self.off_scale, 5)} lie outside the range of "
+            "training. If they are in another unit, the predictions are wrong."
+        )
+        return [off_scale] * bool(self.off_scale) + [
             f"Column {name}: {tally.total():,} rows have a category unseen in training "
             f"({listing(tally)}). The other columns decide."
             for name, tally in self.unknown.items()

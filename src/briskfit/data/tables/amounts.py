@@ -1,0 +1,65 @@
+"""Whether new numbers are on the training's scale: in its currency, its percents and its range."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from briskfit.data.schema import Column
+from briskfit.errors import UserError, listing
+
+_SYMBOL = re.compile(r"[%$€£¥₹₩₽₺]|USD|EUR|GBP|CHF")
+_CODES = {"USD": "$", "EUR": "€", "GBP": "£"}
+_LARGEST_FRACTION = 1.5
+_TELLING_VALUES, _MOST_VALUES = 10, 2_000
+
+
+def symbol_in(cell: Any) -> str:
+    found = _SYMBOL.search(cell) if isinstance(cell, str) else None
+    return _CODES.get(found[0], found[0]) if found else ""
+
+
+def only_symbol(cells: Iterable[Any]) -> str:
+    symbols = set(map(symbol_in, cells)) - {""}
+    return symbols.pop() if len(symbols) == 1 else ""
+
+
+def as_in_training(column: Column, values: np.ndarray, cells: list[Any] | None) -> np.ndarray:
+    """A spreadsheet shows 7% and stores 0.07. Without `cells`, the values were bare numbers."""
+    if not column.span or not (cells or column.symbol == "%"):
+        return values
+    symbols = np.array([symbol_in(cell) for cell in cells]) if cells else np.full(len(values), "")
+    if column.symbol and (others := set(symbols.tolist()) - {"", column.symbol}):
+        raise UserError(
+            f"Column {column.name} was in {column.symbol} in training, and has "
+            f"{listing(sorted(others))} here. Convert those cells."
+        )
+    if column.symbol == "%" and _are_fractions(column, values[symbols == ""]):
+        return np.where(symbols == "", values * 100, values)
+    if column.symbol != "%" and column.span[1] <= _LARGEST_FRACTION:
+        return np.where(symbols == "%", values / 100, values)
+    return values
+
+
+def _are_fractions(column: Column, bare: np.ndarray) -> bool:
+    assert column.span
+    (least, greatest), sizes = column.span, np.abs(bare[np.isfinite(bare) & (bare != 0)])
+    if not len(sizes) or 100 * sizes.max() > 2 * greatest:
+        return False
+    if sizes.min() < least / 2 or sizes.max() < least:
+        return True
+    raise UserError(
+        f"Column {column.name} was in percent in training, and {sizes[0]:g} could be "
+        f"{sizes[0]:g}% or {100 * sizes[0]:g}%. Write the percent sign."
+    )
+
+
+def are_off_scale(column: Column, values: np.ndarray) -> bool:
+    """Whether nearly all are larger or smaller than any number that training saw."""
+    if not column.span or len(values) < _TELLING_VALUES:
+        return False
+    sizes = np.abs(values[:_MOST_VALUES])
+    sizes = sizes[sizes > 0]
+    outside = (sizes < column.span[0]) | (sizes > column.span[1])
+    return len(sizes) >= _TELLING_VALUES and bool(outside.mean() >= 0.8)
