@@ -68,9 +68,10 @@ def test_onnx_reads_categories_as_predict_does():
         *jobs,
         *("self-emp", "SELF-EMP   ", "hs-grad", "new york", " NEW   YORK ", "New York\t", "ÜNÏ"),
         *("7.0", "null", "  ", "New York City", "NewYork", "unseen", "Self-emp."),
+        *("U\u0308ni\u0308", "u\u0308ni\u0308"),
         *("\uff17", "\uff33elf-emp".translate({code: code + 0xFEE0 for code in range(33, 127)})),
     ]
-    rows = pd.DataFrame({"job": typed, "pet": [" YES", "false "] * 12, "at": "1:30"})
+    rows = pd.DataFrame({"job": typed, "pet": [" YES", "false "] * 13, "at": "1:30"})
     feed = {name: rows[name].to_numpy(object) for name in ("job", "pet")}
     feed["at"] = np.full(len(rows), 5400, np.float32)
     expected = model.predict_proba(rows)

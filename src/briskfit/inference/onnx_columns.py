@@ -1,6 +1,7 @@
 """A table's columns as the inputs of an ONNX model: what `Encoder` does in Python."""
 
 import math
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -104,7 +105,12 @@ def _spellings(column: Column) -> dict[str, int]:
     """ONNX changes case only by the machine's locale, so all that `level_of` takes are listed."""
     words = [*column.codes, *sorted(MISSING), *(TRUTHS if column.kind == "boolean" else ())]
     cases = (str, str.lower, str.upper, str.title, str.capitalize, _in_full_width)
-    cased = {case(word): None for word in words for case in cases}
+    cased = {
+        unicodedata.normalize(form, case(word)): None
+        for word in words
+        for case in cases
+        for form in ("NFC", "NFD")
+    } | dict.fromkeys(words)
     ends = ("", ".", ".0", ",0", ".00", *_OTHER_SPACES)
     texts = [text + end for text in cased for end in ends]
     texts += [space + text for text in cased for space in _OTHER_SPACES]
