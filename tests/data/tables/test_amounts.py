@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from briskfit import UserError, progress
+from briskfit.data.incoming import Reading
+from briskfit.data.tables import incoming
 from briskfit.data.tables.assemble import load_table
 from briskfit.settings import Data
 

@@ -1,7 +1,6 @@
 """Whether new numbers are on the training's scale: in its currency, its percents and its range."""
 
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -20,9 +19,10 @@ def symbol_in(cell: Any) -> str:
     return _CODES.get(found[0], found[0]) if found else ""
 
 
-def only_symbol(cells: Iterable[Any]) -> str:
-    symbols = set(map(symbol_in, cells)) - {""}
-    return symbols.pop() if len(symbols) == 1 else ""
+def only_symbol(cells: list[Any]) -> str:
+    """The one that most cells have, if no other occurs."""
+    symbols = [symbol for symbol in map(symbol_in, cells) if symbol]
+    return symbols[0] if len(set(symbols)) == 1 and len(symbols) > len(cells) / 2 else ""
 
 
 def as_in_training(column: Column, values: np.ndarray, cells: list[Any] | None) -> np.ndarray:
