@@ -195,3 +195,18 @@ def test_a_run_of_format_1_says_what_it_lacks(cli):
     assert "format 1" in cli("evaluate", OLD, "-o", "rows.csv").err
     page = briskfit.report(OLD).read_text()
     assert "lacks F1, ROC-AUC and PR-AUC" in page and "Which columns mattered" in page
+
+
+@pytest.mark.parametrize("part", [(), ("--part", "val"), ("new.csv",)])
+def test_evaluate_scores_a_threshold_of_ones_own(cli, run, new, part):
+    new.to_csv("new.csv", index=False)
+    answer = cli("evaluate", run.path, *part, "--threshold", 0.01, "--json", "-o", "rows.csv")
+    rows, scores = pd.read_csv("rows.csv"), json.loads(answer.out)
+    rare = scores["classes"][scores["rare"]["position"]]
+    flagged, true = rows[f"probability_{rare}"] >= 0.01, rows["label"] == rare
+    assert flagged.equals(rows["prediction"] == rare)
+    assert scores["rare"]["precision"] == pytest.approx(true[flagged].mean())
+    assert (
+        scores["confusion"]
+        != json.loads(cli("evaluate", run.path, *part, "--json").out)["confusion"]
+    )

@@ -188,6 +188,7 @@ def _evaluate(parser: _Parser) -> None:
         "--part", choices=("test", "val"), help="of the run's own rows; val is the out-of-fold ones"
     )
     _output(parser, "also write a CSV file, with a line for each row")
+    _threshold(parser)
     _trust(parser)
     _reading(parser)
 

@@ -51,9 +51,14 @@ def evaluate(options: argparse.Namespace) -> None:
 def _scored(options: argparse.Namespace) -> tuple[dict[str, Any], Rows]:
     if options.data and options.part:
         raise UserError("--part chooses among the run's own rows. Give it or data, not both.")
-    if options.data:
-        with _reading_model(options) as model:
-            return model.scored(options.data)
+    if not options.data and options.threshold is None and options.positive is None:
+        return _stored(options)
+    with _reading_model(options) as model:
+        scored = model.scored(options.data) if options.data else _stored(options)
+        return model.at_threshold(*scored, options.threshold)
+
+
+def _stored(options: argparse.Namespace) -> tuple[dict[str, Any], Rows]:
     if options.run.is_file():
         raise UserError("A model file alone has no test rows. Give labelled data after it.")
     return stored_evaluation(RunFolder.open(options.run), options.part or "test")
@@ -62,12 +67,7 @@ def _scored(options: argparse.Namespace) -> tuple[dict[str, Any], Rows]:
 def predict(options: argparse.Namespace) -> None:
     keep = tuple(dict.fromkeys(options.keep or ()))
     wishes = (options.threshold, not options.no_probabilities)
-    with _reading_model(options, positive=options.positive, keep=keep) as model:
-        if options.positive is not None and options.threshold is None:
-            raise UserError(
-                "--positive names the class that a threshold is for. Add --threshold P."
-            )
-        _announce_threshold(model, options.threshold)
+    with _reading_model(options, keep=keep) as model:
         if options.output is None:
             write_predictions(model, options.input, sys.stdout.buffer, *wishes)
             return
@@ -109,7 +109,10 @@ def report(options: argparse.Namespace) -> None:
 def _reading_model(options: argparse.Namespace, **more: Any) -> Iterator["Model"]:
     """A reader's advice names `train`'s settings, which are options here."""
     reading = {name: getattr(options, name) for name in ("header", "decimal", "day_first", "sheet")}
-    model = api.load(options.run, options.trust, **reading, **more)
+    model = api.load(options.run, options.trust, options.positive, **reading, **more)
+    if options.positive is not None and options.threshold is None:
+        raise UserError("--positive names the class that a threshold is for. Add --threshold P.")
+    _announce_threshold(model, options.threshold)
     try:
         yield model
     except Ambiguous as error:

@@ -58,9 +58,10 @@ class Model:
         parts = [self.probabilities(chunk.inputs) for chunk in self.chunks(x)]
         return np.concatenate(parts or [np.empty((0, len(self.classes)), np.float32)])
 
-    def evaluate(self, data: Any) -> dict[str, Any]:
+    def evaluate(self, data: Any, threshold: float | None = None) -> dict[str, Any]:
         """Scores on labelled data: a path, a DataFrame, or inputs and labels."""
-        return self.scored(data)[0]
+        self.check_threshold(threshold)
+        return self.at_threshold(*self.scored(data), threshold)[0]
 
     def export(self, path: str | os.PathLike[str], force: bool = False) -> float:
         """Write the model as ONNX. Returns how far ONNX Runtime's probabilities are from ours."""
@@ -143,5 +144,22 @@ class Model:
             progress.note(note)
         result, chances = self.ensemble.score(self.ensemble.outputs(inputs), labels, found.groups)
         origins = np.arange(1, len(labels) + 1) if found.origins is None else found.origins
-        rows = Rows(labels, self.decide(chances), chances, origins)
+        rows = Rows(labels, self.decide(chances), chances, origins, found.groups)
         return result.to_plain() | breakdown(labels, rows.predicted, classes), rows
+
+    def at_threshold(
+        self, scores: dict[str, Any], rows: Rows, threshold: float | None
+    ) -> tuple[dict[str, Any], Rows]:
+        """The same scores and rows, as they are under another rule."""
+        if threshold is None:
+            return scores, rows
+        if rows.chances is None:
+            raise UserError("A run of format 1 lacks its rows' probabilities. Give labelled data.")
+        from briskfit import metrics
+
+        rows = rows._replace(predicted=self.decide(rows.chances, threshold))
+        rare = self.ensemble.blueprint.rare
+        rare = metrics.rarest(rows.labels, 2) if rare is None else rare
+        found = metrics.score(rows.chances, rows.predicted, rows.labels, rare, rows.groups)
+        found.loss = scores["loss"]
+        return found.to_plain() | breakdown(rows.labels, rows.predicted, scores["classes"]), rows

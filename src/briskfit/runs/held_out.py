@@ -18,6 +18,7 @@ class Rows(NamedTuple):
     predicted: np.ndarray
     chances: np.ndarray | None
     origins: np.ndarray | None
+    groups: np.ndarray | None
 
 
 @dataclass
@@ -48,13 +49,15 @@ class HeldOut:
 
     @property
     def main_part(self) -> Rows:
-        return Rows(self.labels, self.predicted, self.chances, self.origins)
+        return Rows(self.labels, self.predicted, self.chances, self.origins, self.groups)
 
     @property
     def val_part(self) -> Rows | None:
         if self.val_labels is None or self.val_predicted is None:
             return self.main_part if np.array_equal(self.rows, self.val_rows) else None
-        return Rows(self.val_labels, self.val_predicted, self.val_chances, self.val_origins)
+        return Rows(
+            self.val_labels, self.val_predicted, self.val_chances, self.val_origins, self.val_groups
+        )
 
     def save(self, path: Path) -> None:
         with files.atomic(path) as file:
