@@ -8,6 +8,7 @@ import pytest
 from conftest import TABLE, barred_pictures, bird_table
 
 import briskfit
+from briskfit.data.tables.table import Hints
 
 
 @pytest.fixture
@@ -60,3 +61,12 @@ def test_scoring_is_in_float32_and_in_evaluation_mode():
 def test_a_file_that_is_no_model_is_refused(cli, birds):
     answer = cli("predict", birds, birds)
     assert (answer.code, "not a whole briskfit model" in answer.err) == (2, True)
+
+
+def test_a_submission_numbers_its_rows_across_chunks(cli, run, birds, monkeypatch):
+    monkeypatch.setattr(Hints, "chunk_rows", lambda *_: 50)
+    words = ("--number", "ImageId", "--name", "Label", "--no-probabilities")
+    header, *rows = csv.reader(io.StringIO(cli("predict", "run", birds, *words).out))
+    assert header == ["ImageId", "Label"]
+    labels = briskfit.load(run).predict(birds)
+    assert rows == [[str(at), label] for at, label in enumerate(labels, 1)]

@@ -206,6 +206,10 @@ def _predict(parser: _Parser) -> None:
         action="extend",
         help="copy these columns of the input, as they were written",
     )
+    parser.add_argument("--number", metavar="NAME", help="add a column that counts the rows from 1")
+    parser.add_argument(
+        "--name", default="prediction", help="the name of the column of predictions"
+    )
     parser.add_argument(
         "--no-probabilities", action="store_true", help="write the predictions alone"
     )

@@ -66,7 +66,7 @@ def _stored(options: argparse.Namespace) -> tuple[dict[str, Any], Rows]:
 
 def predict(options: argparse.Namespace) -> None:
     keep = tuple(dict.fromkeys(options.keep or ()))
-    wishes = (options.threshold, not options.no_probabilities)
+    wishes = (options.threshold, not options.no_probabilities, options.name, options.number)
     with _reading_model(options, keep=keep) as model:
         if options.output is None:
             write_predictions(model, options.input, sys.stdout.buffer, *wishes)

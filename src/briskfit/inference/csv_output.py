@@ -19,26 +19,35 @@ def write_predictions(
     file: BinaryIO,
     threshold: float | None = None,
     with_probabilities: bool = True,
+    name: str = "prediction",
+    number: str | None = None,
 ) -> int:
-    """One line for each row, written as the input is read. Returns the number of rows."""
+    """One line for each row, written as the input is read. Returns the number of rows.
+
+    `name` heads the predictions, and `number` a first column that counts the rows.
+    """
     model.check_threshold(threshold)
-    header = ["prediction", *_probability_names(model.classes if with_probabilities else ())]
+    header = [name, *_probability_names(model.classes if with_probabilities else ())]
     keep = model.reading.keep
-    if taken := [name for name in keep if name in header]:
+    first = [number] if number else []
+    if taken := [one for one in keep if one in (*header, number)]:
         raise UserError(f"Cannot keep {listing(taken)}: the output has a column of that name.")
+    if number in header:
+        raise UserError(f"--number {number}: the output has a column of that name.")
     if not model.schema.columns and set(keep) - {"file"}:
         raise UserError("--keep copies columns of a table, and this model was not trained on one.")
     rows = 0
     for chunk in model.chunks(x):
         chances = model.probabilities(chunk.inputs)
-        columns = [*map(_texts, chunk.beside.values())]
+        columns = [np.arange(len(chances)) + rows + 1 for _ in first]
+        columns += map(_texts, chunk.beside.values())
         columns.append(_texts(model.classes).take(model.decide(chances, threshold)))
         if not rows and len(chances):
-            file.write(csv_line([*chunk.beside, *header]).encode())
+            file.write(csv_line([*first, *chunk.beside, *header]).encode())
         _write(file, columns, chances if with_probabilities else chances[:, :0])
         rows += len(chances)
     if not rows:
-        file.write(csv_line([*keep, *header]).encode())
+        file.write(csv_line([*first, *keep, *header]).encode())
     return rows
 
 
