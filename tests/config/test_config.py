@@ -213,3 +213,8 @@ def test_hydras_own_options_work(cli, monkeypatch):
     assert cli("-sc", "query=bash").out.split() == ["optimizer=adagrad"]
     monkeypatch.setenv("COMP_LINE", "briskfit pre")
     assert cli("-sc", "query=bash").out.split() == ["predict"]
+
+
+def test_a_setting_that_one_choice_of_a_sweep_lacks_is_named(cli):
+    answer = cli("train", "-m", "optimizer=adam,sgd", "optimizer.momentum=0,0.9")
+    assert (answer.code, "not every optimizer" in answer.err) == (2, True)

@@ -178,23 +178,27 @@ class RecipeLoader(ConfigLoaderImpl):
                     return UserError(f"{key}={choice}: there is no such {key}. {advice}")
             if isinstance(error, ConfigCompositionException) and f"override '{key}'" in str(error):
                 others = [line for line in overrides if split(line).key in (*_DROPS, "experiment")]
+                swept = {split(line).key for line in others if "," in line}
                 others = [line.partition(",")[0] for line in others if split(line).key != key]
                 config = self.load_configuration(config_name, others, RunMode.RUN)
-                advice = self._nearest_key(key, value, config)
+                advice = self._nearest_key(key, value, config, swept)
                 return UserError(f"{key}={unquoted(value or '')}: {advice}")
         lines = [line for line in str(error.__cause__ or error).splitlines() if line.strip()]
         if "Ambiguous value" in str(error) or "requires --multirun" in str(error):
             lines = [lines[0] + ". To try each value, add -m. For a list, write key=[a,b]."]
         return UserError("\n".join([getattr(error, "override", ""), *lines[:4]]).strip())
 
-    def _nearest_key(self, key: str, value: str | None, config: DictConfig) -> str:
+    def _nearest_key(self, key: str, value: str | None, config: DictConfig, swept: set[str]) -> str:
         plain = OmegaConf.to_container(config)
         keys = ["experiment", *(one for one in _keys(plain, "") if one != "data.recipe")]
         group, _, leaf = key.rpartition(".")
         if group.partition(".")[0] in ("trainer", "callbacks", "metrics") and key not in keys:
             return no_such_setting(key, "")
-        if key in keys and group:
-            return f"not every {group} of this sweep has that setting. Sweep them apart."
+        if group and (key in keys or group in swept):
+            return (
+                f"not every {group} of this sweep has that setting. Sweep them apart, into one "
+                "runs_dir, and `briskfit compare` that."
+            )
         if same_leaf := [
             one
             for one in keys

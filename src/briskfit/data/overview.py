@@ -17,11 +17,14 @@ def overview(dataset: Dataset) -> list[str]:
             f"{column.name} ({len(column.levels):,})" if column.kind == "category" else column.name
         )
         kinds.setdefault(_KINDS.get(column.kind, f"{column.kind.title()}s"), []).append(name)
+    left_out: dict[str, list[str]] = {}
+    for name, why in dataset.ignored.items():
+        left_out.setdefault(why, []).append(name)
     return [
         *dataset.notes[:1],
         _classes(dataset),
         *(f"{kind}: {listing(names)}." for kind, names in kinds.items()),
-        *(f"Left out column {name}: {why}." for name, why in dataset.ignored.items()),
+        *(f"Left out column {listing(names)}: {why}." for why, names in left_out.items()),
         *dataset.notes[1:],
     ]
 

@@ -89,7 +89,7 @@ class Leaderboard:
             advice = suggestion(metric, get_args(MetricName))
             raise UserError(f"Runs cannot be ranked on {metric}. {advice}")
         entries: dict[str, Entry] = {}
-        for folder in folders:
+        for folder in sorted(folders, key=lambda one: one.path):
             try:
                 result = folder.read_result()
             except UserError as error:

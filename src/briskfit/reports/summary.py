@@ -175,6 +175,8 @@ def summary_rows(result: Result, path: Path) -> list[tuple[str, str]]:
             ("Members", f"{len(members)}; alone they test at {mean} on average ({least} to {most})")
         )
     rows += [("Baseline", text) for text in baseline_texts(result)] + decision_rows(result)
+    if leading := [name for name, fall in (result.importance or {}).items() if fall > 0][:5]:
+        rows.append(("Columns", f"{listing(leading)} mattered most, in that order"))
     if result.data.ignored:
         rows.append(("Left out", listing(result.data.ignored)))
     return [*rows, ("Stopped", stop_text(result)), ("Folder", str(path))]

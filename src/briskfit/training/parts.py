@@ -21,6 +21,7 @@ from briskfit.training.classifier import Classifier
 from briskfit.training.optim.optimizers import make_optimizer
 
 _FOR_LIGHTNING = ("interval", "frequency", "monitor")
+_LIBRARIES = ("briskfit.", "lightning.")
 
 
 class Parts:
@@ -45,6 +46,9 @@ class Parts:
         module: Any = locate(self.settings.module.target)
         if module.configure_optimizers is not Classifier.configure_optimizers:
             yield f"{module.__name__}.configure_optimizers chooses the optimizer and the schedule."
+        own = [one.target for one in self.settings.callbacks.values()]
+        if not self.settings.logger and not all(one.startswith(_LIBRARIES) for one in own):
+            yield "To keep what your callbacks log, add logger=csv."
         if is_stacked and self.settings.follows_steps:
             yield "The members train as one module. To give each its own Trainer, add stack=false."
 

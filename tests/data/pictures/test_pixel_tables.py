@@ -3,9 +3,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import barred_pictures
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from picture_sets import as_new, examples, load, strokes
+from PIL import Image
 
 from briskfit import UserError
 from briskfit.data.sources import load_dataset
@@ -86,3 +88,17 @@ def test_a_table_that_is_no_picture_names_the_cause(birds):
     with pytest.raises(UserError, match=r"data\.target=0 or data\.target=-1"):
         load("bits.csv")
     assert load("bits.csv", target="-1").labels.tolist() == binary[:, -1].tolist()
+
+
+def test_pixels_that_are_trained_as_a_table_get_the_way_to_pictures(cli):
+    pictures, labels = barred_pictures(40, classes=2, side=8)
+    pictures[:, -1] = 0
+    frame = pd.DataFrame(pictures.reshape(40, 64)).add_prefix("pixel")
+    frame.insert(0, "label", labels)
+    frame.to_csv("digits.csv", index=False)
+    job = ("train", "data=table", "data.path=digits.csv", "max_steps=2", "out=run")
+    assert "add data.target=label" in cli(*job).err
+    said = cli(*job, "data.target=label").err
+    assert ("data=images" in said, said.count("Left out column")) == (True, 1)
+    Image.fromarray(pictures[0]).save("one.png")
+    assert "is a picture, not a table" in cli("predict", "run", "one.png").err

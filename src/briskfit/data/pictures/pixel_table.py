@@ -59,7 +59,9 @@ def pixel_chunks(source: Any, wanted: Wanted, needs_labels: bool = False) -> Ite
         raise UserError(f"{_name(source)} has no rows of data.")
     pixels, label = _columns(first.frame, wanted, _name(source), needs_labels)
     if needs_labels and label is None:
-        raise Unlabelled(f"{_name(source)} has pixels, but no column of labels.")
+        raise Unlabelled(
+            f"{_name(source)} has pixels, but no column of labels. It is input for `briskfit predict`."
+        )
     look, shape = wanted.look, _shape_in(pixels) or wanted.shape
     if label and look.label_first is None:
         look = replace(look, label_first=label != first.frame.columns[-1])

@@ -1,5 +1,7 @@
 """A user's table as a `Dataset`."""
 
+import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +36,9 @@ def load_table(source: Any, data: Data) -> Dataset:
     frame, codes, spellings = labelled_rows(table.frame, target, isinstance(source, Path), notes)
     declared = isinstance(frame[target].dtype, pd.CategoricalDtype)
     classes, labels, merged = make_classes(codes, spellings, merge=not declared)
-    check_task(f"The target {target} of {name}", len(labels), classes, "Is data.target right?")
+    check_task(
+        f"The target {target} of {name}", len(labels), classes, _advice_on_target(frame, data)
+    )
     notes += merged
 
     table.spelling.day_first = data.day_first
@@ -55,7 +59,7 @@ def load_table(source: Any, data: Data) -> Dataset:
         _add_test_file(dataset, frame, choice, data)
     else:
         check_shared(labels[dataset.training_part], labels[test], classes)
-    notes += giveaways(dataset)
+    notes += giveaways(dataset) + _note_on_pixels(schema.layout)
     return dataset
 
 
@@ -80,6 +84,20 @@ def _read(source: Any, data: Data) -> tuple[Table, str]:
         return table, str(target)
     table = read_table(source, hints)
     return table, require_column("data.target", data.target or "-1", list(table.frame.columns))
+
+
+def _advice_on_target(frame: pd.DataFrame, data: Data) -> str:
+    if data.target:
+        return "Is data.target right?"
+    likely = next((name for name in frame if name.lower() in ("label", "target", "class")), "NAME")
+    return f"That is the last column. To predict another, add data.target={likely}."
+
+
+def _note_on_pixels(names: list[str]) -> list[str]:
+    count = sum(bool(re.fullmatch(r"(?i)(pixel|px)\D?\d+|\d+x\d+", name)) for name in names)
+    is_square = any(math.isqrt(count // channels) ** 2 * channels == count for channels in (1, 3))
+    advice = "These columns look like pixels. data=images would train a conv net on them."
+    return [advice] if is_square and count >= 64 else []
 
 
 def _split(

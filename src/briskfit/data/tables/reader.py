@@ -56,6 +56,10 @@ def read_chunks(source: Any, hints: Hints) -> Iterator[Table]:
     except Ambiguous:
         raise
     except (UserError, OSError, csv.Error) as error:
+        if source.suffix.lower() in (".png", ".jpg", ".jpeg", ".bmp", ".webp"):
+            raise UserError(
+                f"{source} is a picture, not a table. For pictures use data=images."
+            ) from error
         raise UserError(f"Cannot read {source}: {error}") from error
 
 
