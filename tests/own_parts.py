@@ -67,6 +67,26 @@ class Focal(nn.Module):
         return ((1 - (-losses).exp()) ** self.gamma * losses).mean()
 
 
+class Idle(Focal):
+    """Its parameter has no effect, so only weight decay could move it."""
+
+    def __init__(self):
+        super().__init__()
+        self.margin = nn.Parameter(torch.ones(2, 3))
+
+    def forward(self, logits, labels):
+        assert (self.margin == 1).all()
+        return super().forward(logits, labels) + 0 * self.margin.sum()
+
+
+class Logging(Callback):
+    def on_train_batch_end(self, trainer, module, *_):
+        module.log("by_step", float(trainer.global_step))
+
+    def on_train_epoch_end(self, trainer, module):
+        module.log("by_epoch", float(trainer.current_epoch))
+
+
 class Mixup(Classifier):
     def __init__(self, share=0.8, **kwargs):
         super().__init__(**kwargs)

@@ -137,6 +137,11 @@ def test_a_part_takes_effect_and_resumes_exactly(name, monkeypatch):
     assert (whole.result["stop_reason"] == "callback") == (name == "EarlyStopping")
 
 
+@pytest.mark.parametrize("job", [TABLE, (*SMALL, "optimizer=muon")])
+def test_the_parameters_of_a_loss_do_not_decay(birds, job):
+    assert briskfit.train(*job, "loss._target_=own_parts.Idle").result["steps"] > 10
+
+
 def test_schedulers_set_the_rates_that_they_say():
     stepped = briskfit.train(*SMALL, *PARTS["StepLR"]).history["lr"]
     np.testing.assert_allclose(stepped, 0.01 * 0.1 ** (np.arange(8) // 2))

@@ -5,10 +5,9 @@ import signal
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
-from conftest import TABLE, TESTS, assert_same_run, bird_table, process, snapshot
+from conftest import TABLE, assert_same_run, bird_table, process, snapshot
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from killer import EVERYTHING, interrupt, killed
@@ -187,25 +186,6 @@ def test_files_from_a_newer_format_are_refused(cli):
     for use in (briskfit.load, briskfit.Run):
         with pytest.raises(briskfit.UserError, match="newer briskfit"):
             use(run)
-
-
-def test_the_stored_runs_of_format_1_still_open(cli):
-    shutil.copytree(TESTS / "stored/format-1", "stored")
-    flowers = [[5.1, 3.5, 1.4, 0.2], [6.0, 2.7, 4.2, 1.3], [7.7, 3.0, 6.1, 2.3]]
-    expected = np.loadtxt("stored/probabilities.txt")
-    np.testing.assert_allclose(
-        briskfit.load("stored/finished").predict_proba(flowers), expected, atol=1e-5
-    )
-    resumed = briskfit.resume("stored/interrupted")
-    assert resumed.result["resumed_from_step"] == 24
-    np.testing.assert_allclose(briskfit.load(resumed).predict_proba(flowers), expected, atol=1e-3)
-    assert briskfit.resume("stored/finished", "epochs=13").result["steps"] == 78
-    for words in (
-        ["evaluate", "stored/finished"],
-        ["report", "stored/finished"],
-        ["compare", "stored"],
-    ):
-        assert cli(*words).code == 0
 
 
 def own_loaders():

@@ -20,7 +20,7 @@ from briskfit.models.mixture import Mixture
 from briskfit.settings import Loss, MetricName, Schedule
 from briskfit.training import internals
 from briskfit.training.epoch_scores import EpochScores
-from briskfit.training.optim.optimizers import share_decay
+from briskfit.training.optim.optimizers import share_decay, spare_from_decay
 from briskfit.training.optim.schedules import MakeScheduler, Scheduler
 from briskfit.training.step import Scored, Step, joined
 
@@ -137,7 +137,9 @@ class Classifier(LightningModule):
         self.bursts = Step(self, self.schedule, total_steps, graphs)
 
     def configure_optimizers(self) -> Any:
+        of_loss = list(self.loss.parameters()) if isinstance(self.loss, nn.Module) else []
         optimizer = self.make_optimizer(self.parameters())
+        spare_from_decay(optimizer, of_loss)
         if isinstance(self.model, Mixture):
             share_decay(optimizer, self.model)
         if self.bursts or self.schedule == Schedule():

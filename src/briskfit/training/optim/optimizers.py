@@ -58,6 +58,15 @@ def share_decay(optimizer: torch.optim.Optimizer, mixture: Mixture) -> None:
     optimizer.param_groups[:] = groups
 
 
+def spare_from_decay(optimizer: torch.optim.Optimizer, spared: list[nn.Parameter]) -> None:
+    """In a group of their own, like the last. A learnt margin is not meant to shrink to zero."""
+    groups, ids = optimizer.param_groups, set(map(id, spared))
+    if spared and any(group.get("weight_decay") for group in groups):
+        for group in groups:
+            group["params"] = [one for one in group["params"] if id(one) not in ids]
+        groups.append(groups[-1] | {"params": spared, "weight_decay": 0.0})
+
+
 def make_contiguous(parameters: Iterable[nn.Parameter]) -> None:
     for parameter in parameters:
         parameter.data = parameter.data.clone(memory_format=torch.contiguous_format)
