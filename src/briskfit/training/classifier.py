@@ -61,6 +61,7 @@ class Classifier(LightningModule):
         )
         self.scores: dict[str, dict[str, np.ndarray]] = {}  # by part and name, a value a member
         self.bursts: Step | None = None
+        self.logs_test_scores = True
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Lightning notes the name of each hook here, dozens of times a step. Text is no parameter,
@@ -175,7 +176,10 @@ class Classifier(LightningModule):
             self.scores[part] = scores
             if not self.bursts:  # where nothing listens, and logging takes as long as a step
                 means = {f"{part}_{name}": float(values.mean()) for name, values in scores.items()}
-                self.log_dict(means, prog_bar=True, sync_dist=True)
+                is_kept = part != "test" or self.logs_test_scores
+                self.log_dict(
+                    means, prog_bar=True, logger=None if is_kept else False, sync_dist=True
+                )
 
     def unfinished_scores(self) -> dict[str, Any]:
         """For `Resume`. Not in `on_save_checkpoint`, which subclasses override without `super`."""

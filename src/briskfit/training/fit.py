@@ -73,6 +73,7 @@ def fit(plan: Plan, folder: Path, record: Record | None = None) -> Fitted:
             )
             trainer.fit(module, datamodule=data)
             if plan.stepping == "single" and len(plan.dataset.test_rows):
+                module.logs_test_scores = False  # the logger gets those of the finished model
                 trainer.test(module, datamodule=data, verbose=False)  # for a user's test hooks
             unstack(network, [member.network for member in members])
             fitted.members.extend(members)

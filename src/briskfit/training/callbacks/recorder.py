@@ -13,6 +13,7 @@ from briskfit.errors import RunFailed
 from briskfit.runs.history import COLUMNS, History
 from briskfit.runs.record import Record
 from briskfit.runs.result import MemberResult, StopReason
+from briskfit.training.callbacks import csv_log
 from briskfit.training.callbacks.plateau import AccuracyPlateau
 from briskfit.training.internals import epochs_done
 
@@ -31,6 +32,7 @@ class Recorder(Callback):
     ) -> None:
         self.record, self.members, self.update = record, members, update
         self.checks: list[np.ndarray] = []  # each: columns × members
+        self._logged: list[csv_log.Row] = []
         self._detail, self._rate, self._checked_at, self._validated_at = "", math.nan, 0, -1
         self._returned: tuple[int, Any] = 0, 0.0  # batches, and the sum of the losses they returned
 
@@ -39,9 +41,9 @@ class Recorder(Callback):
         self.columns = (*COLUMNS, *(f"val_{name}" for name in more))
 
     def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
-        for logger in trainer.loggers:
-            for check in self.checks if isinstance(logger, CSVLogger) else ():  # it starts anew
-                logger.log_metrics(self._means(check), int(check[0, 0]))
+        if isinstance(trainer.logger, CSVLogger):
+            checks = [self._means(check) | {"step": check[0, 0]} for check in self.checks]
+            csv_log.log_again(trainer.logger, self._logged or checks)
 
     def on_before_optimizer_step(self, trainer: Trainer, pl_module: Any, optimizer: Any) -> None:
         self._rate = float(trainer.optimizers[0].param_groups[0]["lr"])
@@ -118,6 +120,9 @@ class Recorder(Callback):
     ) -> None:
         checkpoint["history"] = torch.from_numpy(np.array(self.checks))
         checkpoint["returned_losses"] = self._returned[0], float(self._returned[1])
+        if not pl_module.bursts:  # in which only the checks are logged
+            is_checked = bool(self.checks) and self.checks[-1][0, 0] == trainer.global_step
+            checkpoint["csv_log"] = csv_log.logged_rows(trainer, is_checked)
         if self.record and not trainer.should_stop:  # or else the next save follows at once
             self._update_record(trainer)
             self.record.save()
@@ -126,6 +131,7 @@ class Recorder(Callback):
         self, trainer: Trainer, pl_module: Any, checkpoint: dict[str, Any]
     ) -> None:
         self.checks = list(checkpoint["history"].numpy())
+        self._logged = checkpoint.get("csv_log", [])
         self._returned = checkpoint.get("returned_losses", self._returned)
         if self.record:
             self.record.result.resumed_from_step = step = checkpoint["global_step"]
