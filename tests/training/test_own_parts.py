@@ -177,6 +177,20 @@ def test_a_logger_gets_the_settings_the_rates_and_the_test_scores():
     )
 
 
+def test_the_log_of_a_resumed_run_is_that_of_an_unbroken_one(monkeypatch):
+    job = (*SMALL, CSV, "+callbacks.own._target_=own_parts.Logging")
+    job += ("+callbacks.stop._target_=own_parts.Stop", "callbacks.resume.least_seconds=0")
+    whole = pd.read_csv(briskfit.train(*job, "out=whole").path / "logs/metrics.csv")
+    for step in (8, 12, 20):
+        monkeypatch.setenv("STOP_AT", str(step))
+        with pytest.raises(Interrupted):
+            briskfit.train(*job, "out=broken")
+    broken = pd.read_csv(briskfit.resume("broken").path / "logs/metrics.csv")
+    assert whole["test_loss"].count() == 1
+    assert whole["by_epoch"].count() == whole["by_step"].count() == 8
+    pd.testing.assert_frame_equal(broken, whole)
+
+
 def test_signals_from_disk_are_scored_predicted_and_part_of_the_name(cli):
     own_parts.write_signals("signals.npy")
     run = briskfit.train(*SIGNALS)
@@ -215,6 +229,19 @@ def test_lightnings_objections_are_mistakes_and_one_batch_is_not_all(cli):
     )
     runs = [briskfit.train(*SMALL, f"+trainer.limit_train_batches={n}") for n in ("1", "1.0")]
     assert [run.result["steps"] for run in runs] == [8, 48]
+
+
+def test_a_run_that_goes_on_with_edited_code_is_no_run_of_either(capsys):
+    source = "import torch\nclass Loss(torch.nn.CrossEntropyLoss): version = {}"
+    Path("edited.py").write_text(source.format(1))
+    job = ("loss._target_=edited.Loss", "schedule=constant")
+    first = briskfit.train(*job, "epochs=2")
+    Path("edited.py").write_text(source.format(22))
+    mixed, clean = briskfit.resume(first, "epochs=3"), briskfit.train(*job, "epochs=3")
+    longer = briskfit.resume(mixed, "epochs=4")
+    assert capsys.readouterr().err.count("taken with the old code") == 1
+    codes = [run.result["identity"]["code"][:6] for run in (first, clean, mixed, longer)]
+    assert (len(set(codes[:3])), codes[3]) == (3, codes[2])
 
 
 def test_own_groups_work_in_a_sweep_and_leave_the_built_in_choices_alone(cli):

@@ -10,6 +10,7 @@ from briskfit.errors import UserError
 from briskfit.inference.pretrained import by_content
 from briskfit.models.build import takes
 from briskfit.runs import format1, naming
+from briskfit.runs.code import digest
 from briskfit.runs.folder import FINISHED, RunFolder
 from briskfit.runs.identify import identify
 from briskfit.runs.identity import Identity
@@ -28,6 +29,7 @@ def resume(folder: RunFolder, request: Request, new_length: bool) -> RunFolder:
         by_content(request.config), plan.dataset.digest(), str(plan.device), stored.extends
     )
     _require_same_run(folder, identity, stored, new_length)
+    identity = _with_code_so_far(identity, stored)
     if plan.pace.total == result.planned_steps and result.is_finished:
         if any(identity.settings.get(key) != stored.settings.get(key) for key in _LENGTH):
             raise UserError(
@@ -73,12 +75,22 @@ def _require_same_run(
     for key in stored.computing | (ours.computing if stored.defaults else {}):
         if key not in free and ours.settings.get(key) != stored.settings.get(key):
             raise UserError(f"{folder.config} was edited: {key} was {stored.settings.get(key)}.")
-    for what in ("code", "device"):
-        if getattr(ours, what) != getattr(stored, what):
-            progress.note(
-                f"The {what} has changed since this run started, so its weights may differ "
-                "slightly from those of an unbroken run."
-            )
+    if ours.device != stored.device:
+        progress.note(
+            "The device has changed since this run started, so its weights may differ slightly "
+            "from those of an unbroken run."
+        )
+
+
+def _with_code_so_far(ours: Identity, stored: Identity) -> Identity:
+    """A run that two versions of the code have trained must pass for neither's."""
+    if stored.code.endswith(ours.code):
+        return replace(ours, code=stored.code)
+    progress.note(
+        "The code has changed since this run started: briskfit's, or a part of your own. The "
+        "earlier steps were taken with the old code. `briskfit train` would start anew."
+    )
+    return replace(ours, code=f"{digest(stored.code, ours.code)[:6]}+{ours.code}")
 
 
 def _explain_extension(pace: Pace, schedule: Schedule | Component, result: Result) -> str:
