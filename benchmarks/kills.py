@@ -15,6 +15,7 @@ import struct
 import sys
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -90,7 +91,8 @@ def attempt(
     began = time.monotonic()
     process.join(seconds)
     if process.is_alive():
-        os.kill(process.pid, signum)
+        with suppress(ProcessLookupError):  # it has just ended
+            os.kill(process.pid, signum)
     process.join()
     return process.exitcode, time.monotonic() - began
 
@@ -140,5 +142,5 @@ if __name__ == "__main__":
     with scratch() as here:
         os.environ["BRISKFIT_DATA"] = str(write_data(data, here / "data"))
         for at, job in enumerate(names):
-            counts = stress(job, len(range(at, total, len(names))), random.Random(at))
+            counts = stress(job, len(range(at, total, len(names))), random.Random(job))
             row(f"`{job}`", *(counts[column] for column in columns))
