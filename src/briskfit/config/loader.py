@@ -66,6 +66,7 @@ class RecipeLoader(ConfigLoaderImpl):
         super().__init__(search_path)
         self.is_sweep = False
         self.holds_out = False  # whether the third rule has applied
+        self._swept: set[str] = set()
         self._dropped: list[str] = []
         self._replaced: list[str] = []
         self._composed: Compositions = {}
@@ -79,6 +80,8 @@ class RecipeLoader(ConfigLoaderImpl):
         **kwargs: Any,
     ) -> DictConfig:
         chosen = {key: value for _, key, value in map(split, overrides)}
+        if run_mode == RunMode.MULTIRUN:
+            self._swept = {key for key, value in chosen.items() if "," in (value or "")}
         self._replaced = [_REPLACED[key] for key in chosen if key in _REPLACED]
         self._dropped = [path for key in (*chosen, *self._replaced) for path in _DROPS.get(key, ())]
         if chosen.get("loss") == "cross_entropy":
@@ -178,23 +181,22 @@ class RecipeLoader(ConfigLoaderImpl):
                     return UserError(f"{key}={choice}: there is no such {key}. {advice}")
             if isinstance(error, ConfigCompositionException) and f"override '{key}'" in str(error):
                 others = [line for line in overrides if split(line).key in (*_DROPS, "experiment")]
-                swept = {split(line).key for line in others if "," in line}
                 others = [line.partition(",")[0] for line in others if split(line).key != key]
                 config = self.load_configuration(config_name, others, RunMode.RUN)
-                advice = self._nearest_key(key, value, config, swept)
+                advice = self._nearest_key(key, value, config)
                 return UserError(f"{key}={unquoted(value or '')}: {advice}")
         lines = [line for line in str(error.__cause__ or error).splitlines() if line.strip()]
         if "Ambiguous value" in str(error) or "requires --multirun" in str(error):
             lines = [lines[0] + ". To try each value, add -m. For a list, write key=[a,b]."]
         return UserError("\n".join([getattr(error, "override", ""), *lines[:4]]).strip())
 
-    def _nearest_key(self, key: str, value: str | None, config: DictConfig, swept: set[str]) -> str:
+    def _nearest_key(self, key: str, value: str | None, config: DictConfig) -> str:
         plain = OmegaConf.to_container(config)
         keys = ["experiment", *(one for one in _keys(plain, "") if one != "data.recipe")]
         group, _, leaf = key.rpartition(".")
         if group.partition(".")[0] in ("trainer", "callbacks", "metrics") and key not in keys:
             return no_such_setting(key, "")
-        if group and (key in keys or group in swept):
+        if group and (key in keys or group in self._swept):
             return (
                 f"not every {group} of this sweep has that setting. Sweep them apart, into one "
                 "runs_dir, and `briskfit compare` that."
