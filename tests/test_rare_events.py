@@ -198,8 +198,8 @@ def test_a_run_of_format_1_says_what_it_lacks(cli):
 
 
 @pytest.mark.parametrize("part", [(), ("--part", "val"), ("new.csv",)])
-def test_evaluate_scores_a_threshold_of_ones_own(cli, run, new, part):
-    new.to_csv("new.csv", index=False)
+def test_evaluate_scores_a_threshold_of_ones_own(cli, run, part):
+    claims(300, seed=1).to_csv("new.csv", index=False)
     answer = cli("evaluate", run.path, *part, "--threshold", 0.01, "--json", "-o", "rows.csv")
     rows, scores = pd.read_csv("rows.csv"), json.loads(answer.out)
     rare = scores["classes"][scores["rare"]["position"]]

@@ -153,13 +153,13 @@ class Model:
         """The same scores and rows, as they are under another rule."""
         if threshold is None:
             return scores, rows
-        if rows.chances is None:
+        if (chances := rows.chances) is None:
             raise UserError("A run of format 1 lacks its rows' probabilities. Give labelled data.")
         from briskfit import metrics
 
-        rows = rows._replace(predicted=self.decide(rows.chances, threshold))
+        rows = rows._replace(predicted=self.decide(chances, threshold))
         rare = self.ensemble.blueprint.rare
         rare = metrics.rarest(rows.labels, 2) if rare is None else rare
-        found = metrics.score(rows.chances, rows.predicted, rows.labels, rare, rows.groups)
+        found = metrics.score(chances, rows.predicted, rows.labels, rare, rows.groups)
         found.loss = scores["loss"]
         return found.to_plain() | breakdown(rows.labels, rows.predicted, scores["classes"]), rows

@@ -55,7 +55,7 @@ def test_a_test_table_by_its_path_or_beside_the_other():
         assert dataset.test_rows.tolist() == list(range(30, 40))
     test.drop(columns="digit").to_csv("set/mnist_test.csv", index=False)
     assert len(load("set").labels) == 30
-    with pytest.raises(UserError, match="no column of labels"):
+    with pytest.raises(UserError, match="no labels: give it to"):
         load("set/mnist_train.csv", test_path="set/mnist_test.csv")
 
 

@@ -60,7 +60,7 @@ def pixel_chunks(source: Any, wanted: Wanted, needs_labels: bool = False) -> Ite
     pixels, label = _columns(first.frame, wanted, _name(source), needs_labels)
     if needs_labels and label is None:
         raise Unlabelled(
-            f"{_name(source)} has pixels, but no column of labels. It is input for `briskfit predict`."
+            f"{_name(source)} has pixels but no labels: give it to `briskfit predict`."
         )
     look, shape = wanted.look, _shape_in(pixels) or wanted.shape
     if label and look.label_first is None:
