@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from picture_sets import as_new, load
+from picture_sets import as_new, load, save
 from PIL import Image
 
 from briskfit.data.pictures.framing import reframed
@@ -48,3 +48,13 @@ def test_official_pictures_that_were_enlarged_keep_their_frame(real_data, name, 
     assert dataset.schema.look.fill == pytest.approx(pixels / 28)
     large = [Image.fromarray(one).resize((112, 112)) for one in dataset.inputs[:300, 0]]
     assert sum(reframed(one, pixels / 28, (28, 28)) is one for one in large) >= 294
+
+
+@pytest.mark.parametrize("as_files", [False, True])
+def test_pictures_that_training_resized_are_resized_alike_when_new(as_files):
+    wide = squares(12).repeat(2, axis=2)
+    for row, picture in enumerate(wide):
+        save(f"set/{LABELS[row]}/{row:02}.png", picture)
+    dataset = load("set" if as_files else (wide, LABELS), size=20)
+    assert dataset.schema.look.ground == 0
+    np.testing.assert_array_equal(as_new("set/0/00.png", dataset)[0], dataset.inputs[0])

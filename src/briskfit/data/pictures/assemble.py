@@ -16,6 +16,7 @@ from briskfit.data.pictures.finding import find_for_training
 from briskfit.data.pictures.found import Found
 from briskfit.data.pictures.look import Framed, Look
 from briskfit.data.pictures.reading import (
+    keeps_its_size,
     natural_form,
     read_photos,
     read_pixels,
@@ -64,6 +65,8 @@ def load_pictures(given: Any, data: Data) -> Dataset:
     look, on_ground = (
         (form.look, []) if isinstance(data, Framed) else _ground(form.look, pixels, training)
     )
+    if look.fill and not keeps_its_size(found, form):  # new ones must be resized as these were
+        look = replace(look, fill=None)
     return Dataset(
         name,
         Schema(classes, picture_shape=pixels.shape[1:], look=look),

@@ -36,6 +36,14 @@ def natural_form(found: Found) -> Form:
     return Form(_fitting(size), 1 if channels < 3 else 3, depth.with_scale(found.look, sample))
 
 
+def keeps_its_size(found: Found, form: Form) -> bool:
+    """Whether the training pictures have the form's size as they are. Of files, a sample tells."""
+    if not found.are_files:
+        return found.pictures.shape[1:3] == form.size
+    paths = evenly(found.pictures[found.parts != "test"], _SAMPLE_FILES).tolist()
+    return all(seen[0] == form.size for seen in for_each(glance, paths) if seen)
+
+
 def _fitting(typical: np.ndarray) -> Size:
     scale = min(1, _DEFAULT_SIDE / max(typical))
     height, width = (max(4, round(side * scale)) for side in typical)
