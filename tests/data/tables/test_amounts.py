@@ -39,7 +39,7 @@ def encoded(trained_on, new):
     return chunk.inputs[:, 0]
 
 
-@pytest.mark.parametrize("rows", [slice(None), slice(6, 7), slice(0, 1)])
+@pytest.mark.parametrize("rows", [slice(None), slice(6, 18)])
 def test_a_percentage_is_one_value_as_text_and_as_a_spreadsheet_stores_it(rows):
     points = STEPS + 1
     texts, fractions = np.array([f"{point}%" for point in points]), points / 100
@@ -50,11 +50,20 @@ def test_a_percentage_is_one_value_as_text_and_as_a_spreadsheet_stores_it(rows):
     np.testing.assert_allclose(encoded(points, texts[rows]), points[rows])
 
 
-def test_a_bare_number_that_could_be_either_is_refused_unless_another_settles_it():
-    rates = [f"{0.1 + step:.1f}%" for step in STEPS]
-    with pytest.raises(UserError, match=r"0\.5% or 50%"):
-        encoded(rates, [0.5])
-    assert encoded(rates, [0.5, 12]).tolist() == [0.5, 12]
+@pytest.mark.parametrize("value", [0.07, 0.5, 1.5])
+def test_a_bare_number_that_could_be_either_is_refused_unless_another_settles_it(value):
+    rates = [f"{2.5 * (step + 1)}%" for step in STEPS]
+    with pytest.raises(UserError, match=f"{value} or {100 * value:g}"):
+        encoded(rates, [value])
+    np.testing.assert_allclose(encoded(rates, [value, 12]), [value, 12])
+    assert encoded(rates, [12]) == 12
+
+
+def test_small_percentages_that_training_had_without_their_sign_stay():
+    points = (STEPS + 4) / 40
+    np.testing.assert_allclose(encoded(points, [f"{point}%" for point in points]), points)
+    with pytest.raises(UserError, match="without the percent sign"):
+        encoded(points, ["0.7%"])
 
 
 def test_another_currency_is_refused():

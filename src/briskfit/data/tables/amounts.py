@@ -35,23 +35,30 @@ def as_in_training(column: Column, values: np.ndarray, cells: list[Any] | None) 
             f"Column {column.name} was in {column.symbol} in training, and has "
             f"{listing(sorted(others))} here. Convert those cells."
         )
-    if column.symbol == "%" and _are_fractions(column, values[symbols == ""]):
-        return np.where(symbols == "", values * 100, values)
-    if column.symbol != "%" and column.span[1] <= _LARGEST_FRACTION:
-        return np.where(symbols == "%", values / 100, values)
-    return values
+    if column.symbol == "%":
+        bare = symbols == ""
+        is_larger = _is_the_larger(column, values[bare], "Write the percent sign.")
+        return np.where(bare, values * 100, values) if is_larger else values
+    signed = symbols == "%"
+    if column.span[1] > _LARGEST_FRACTION or _is_the_larger(
+        column, values[signed] / 100, "Write it as in training, without the percent sign."
+    ):
+        return values
+    return np.where(signed, values / 100, values)
 
 
-def _are_fractions(column: Column, bare: np.ndarray) -> bool:
+def _is_the_larger(column: Column, smaller: np.ndarray, advice: str) -> bool:
+    """Of two readings, a hundred times apart. Many values below all of training's speak for the
+    larger, and one that would be far above them for the smaller."""
     assert column.span
-    (least, greatest), sizes = column.span, np.abs(bare[np.isfinite(bare) & (bare != 0)])
+    (least, greatest), sizes = column.span, np.abs(smaller[np.isfinite(smaller) & (smaller != 0)])
+    if len(sizes) >= _TELLING_VALUES and (sizes < least).mean() >= 0.9:
+        return True
     if not len(sizes) or 100 * sizes.max() > 2 * greatest:
         return False
-    if sizes.min() < least / 2 or sizes.max() < least:
-        return True
     raise UserError(
-        f"Column {column.name} was in percent in training, and {sizes[0]:g} could be "
-        f"{sizes[0]:g}% or {100 * sizes[0]:g}%. Write the percent sign."
+        f"Column {column.name}: a percentage could be {sizes[0]:g} or {100 * sizes[0]:g} on the "
+        f"scale of training, which went from {least:g} to {greatest:g}. {advice}"
     )
 
 
