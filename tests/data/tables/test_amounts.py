@@ -23,7 +23,8 @@ def test_a_decimal_comma_before_a_currency_settles_the_other_columns(sign, in_me
     frame = pd.DataFrame(
         {
             "limit": [f"{limit:,}{sign}".replace(",", ".") for limit in limits],
-            "amount": [f"{step},25 €" for step in STEPS],
+            "model": [f"{1 + step % 9}.{step % 7} TDI" for step in STEPS],
+            "amount": [f"{step % 3},25 €" for step in STEPS],
             "y": LABELS,
         }
     )

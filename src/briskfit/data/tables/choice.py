@@ -12,7 +12,7 @@ from briskfit.data.tables import dates, format1, identifiers, owners
 from briskfit.data.tables.columns import Parsed, check_categories, native_kind, parse
 from briskfit.data.tables.grouping import default_groups, group_numbers
 from briskfit.data.tables.names import find_column, require_column
-from briskfit.data.tables.numbers import decimal_mark
+from briskfit.data.tables.numbers import mark_of_table
 from briskfit.errors import Ambiguous, UserError, listing
 from briskfit.settings import Data
 
@@ -114,7 +114,7 @@ def _parse_all(
     """A column in doubt gets a second turn, since a later one may show the order of the dates."""
     parsed, in_doubt = {}, []
     texts = (cells[:50] for _, cells in frame.items() if not native_kind(cells))
-    spelling.decimal = spelling.decimal or decimal_mark(cell for one in texts for cell in one)
+    spelling.decimal = spelling.decimal or mark_of_table(cell for one in texts for cell in one)
     for name, cells in frame.items():
         try:
             parsed[name] = parse(cells, spelling, century, kinds.get(name))

@@ -14,7 +14,7 @@ from briskfit.data.tables import native
 from briskfit.data.tables.asides import data_rows, left_out
 from briskfit.data.tables.dialect import Dialect, doubled_tabs, find_dialect
 from briskfit.data.tables.layout import Layout, find_layout
-from briskfit.data.tables.numbers import decimal_mark
+from briskfit.data.tables.numbers import mark_of_table
 from briskfit.data.tables.table import Hints, Table, check_width
 from briskfit.errors import UserError
 
@@ -68,8 +68,8 @@ class _Text:
             at: list({row[at].strip(): None for row in sample if at < len(row)})
             for at in layout.kept
         }
-        voters = (cell for column in cells.values() for cell in column[:50] if len(cell) < 30)
-        decimal = hints.decimal or decimal_mark(voters)
+        voters = (cell for column in cells.values() for cell in column[:50])
+        decimal = hints.decimal or mark_of_table(voters)
         # Only a mark that the file shows, and that is not its separator, is left to pandas.
         mark = "," if decimal == "comma" and separator != "," else "."
         is_foreign = decimal == "comma" and mark == "."

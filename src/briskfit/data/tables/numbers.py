@@ -95,6 +95,12 @@ def decimal_mark(cells: Iterable[Any]) -> str | None:
     return max(_STYLES, key=votes.count) if votes else None
 
 
+def mark_of_table(cells: Iterable[Any]) -> str | None:
+    """Cells with a unit vote last, since a name such as 1.9 TDI looks like one."""
+    marked = [cell for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell)]
+    return decimal_mark(filter(readings, marked)) or decimal_mark(marked)
+
+
 def to_numbers(
     cells: Sequence[Any], column: Column, stated: str | None = None, shown: str | None = None
 ) -> list[float]:
