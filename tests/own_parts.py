@@ -85,6 +85,7 @@ class Logging(Callback):
 
     def on_train_epoch_end(self, trainer, module):
         module.log("by_epoch", float(trainer.current_epoch))
+        trainer.logger.log_metrics({"phase": "warm, or\nnot"}, trainer.global_step)
 
 
 class Mixup(Classifier):

@@ -2,11 +2,12 @@
 
 import csv
 from pathlib import Path
+from typing import Any
 
 from lightning.pytorch import Trainer
 from lightning.pytorch.loggers import CSVLogger
 
-Row = dict[str, float]
+Row = dict[str, Any]
 
 
 def logged_rows(trainer: Trainer, is_epoch_end: bool) -> list[Row]:
@@ -15,17 +16,16 @@ def logged_rows(trainer: Trainer, is_epoch_end: bool) -> list[Row]:
         return []
     logger.save()
     path = Path(logger.log_dir) / "metrics.csv"
-    lines = csv.DictReader(path.read_text().splitlines() if path.exists() else ())
-    rows = [{name: float(cell) for name, cell in line.items() if cell} for line in lines]
+    lines = csv.DictReader(path.read_text().splitlines(keepends=True) if path.exists() else ())
+    rows: list[Row] = [{name: cell for name, cell in line.items() if cell} for line in lines]
     if is_epoch_end:
         last = {name: value for row in rows for name, value in row.items()}
         known = {name: float(value) for name, value in trainer.logged_metrics.items()}
-        waiting = {name: value for name, value in known.items() if value != last.get(name)}
+        waiting = {name: value for name, value in known.items() if str(value) != last.get(name)}
         rows.append(waiting | {"epoch": trainer.current_epoch, "step": trainer.global_step - 1})
     return rows
 
 
 def log_again(logger: CSVLogger, rows: list[Row]) -> None:
     for row in rows:
-        whole: dict[str, int] = {name: int(row[name]) for name in ("epoch", "step") if name in row}
-        logger.log_metrics(row | whole, whole["step"])
+        logger.log_metrics(row, int(row["step"]))
