@@ -57,7 +57,7 @@ class Muon(torch.optim.AdamW):
             {"params": others, "lr": lr * adamw_share, "weight_decay": min(weight_decay, 0.01)},
         ]
         super().__init__(groups, betas=(momentum, 0.95), fused=True)
-        self.bfloat16 = bfloat16
+        self.param_groups[0]["bfloat16"] = bfloat16
 
     def step(self, closure: Any = None) -> Any:
         loss = closure() if closure else None
@@ -78,6 +78,8 @@ class Muon(torch.optim.AdamW):
             state.update(step=torch.zeros(()), velocity=torch.zeros_like(weight))
         velocity = state["velocity"].lerp_(gradient, 1 - group["momentum"])
         direction = gradient.lerp(velocity, group["momentum"]).flatten(1)
-        direction = _orthogonalised(direction, torch.bfloat16 if self.bfloat16 else weight.dtype)
+        direction = _orthogonalised(
+            direction, torch.bfloat16 if group.get("bfloat16") else weight.dtype
+        )
         weight.mul_(1 - group["lr"] * group["weight_decay"])
         weight.sub_(direction.mul_(group["lr"]).reshape(weight.shape))
