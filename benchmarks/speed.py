@@ -29,7 +29,8 @@ IRIS[0] = IRIS[0].float()
 SMALL_IRIS = ("experiment=iris_bp", "model.hidden=[8,8]", "stopping=none", "max_steps=700")
 RECIPE_COLUMNS: tuple[str, ...] = ("experiment", "parameters", "seeds", "test accuracy", "seconds")
 RECIPE_COLUMNS += ("baseline", "its seconds", "ratio")
-SCRIPT_STEPS, ALL_STEPS = 60, 18_000
+SCRIPT_STEPS = 60
+SCALE = 18_000 / SCRIPT_STEPS
 
 
 def train(*overrides: str) -> tuple[float, dict[str, Any]]:
@@ -47,43 +48,53 @@ def script(name: str) -> float:
     return timed(getattr(baselines, name), Path("data"))[0]
 
 
-def recipe(name: str, baseline: str, seeds: int, scale: float = 1) -> None:
-    """The two take turns, so that a machine whose speed drifts favours neither."""
-    turns = [
-        (scale * script(baseline), *train(f"experiment={name}", f"seed={seed}"))
-        for seed in range(seeds)
-    ]
-    theirs, times, results = zip(*turns, strict=True)
-    accuracy = spread([100 * result["test"]["accuracy"] for result in results])
-    against = f"`{baseline}`" + f" × {scale:g}" * (scale != 1)
-    row(
-        f"`{name}`",
-        f"{results[0]['parameters']:,}",
-        seeds,
-        f"{accuracy}%",
-        spread(times),
-        against,
-        spread(theirs, ".1f"),
-        f"{fmean(theirs) / fmean(times):.2f}",
-    )
+def recipe(baseline: str, *jobs: str, seeds: int = 0, scale: float = 1) -> None:
+    """They take turns, so that a machine whose speed drifts favours none."""
+    seeds, theirs, turns = seeds or OPTIONS.seeds, [], []
+    for seed in range(seeds):
+        theirs.append(scale * script(baseline))
+        turns.append([train(*f"experiment={job} seed={seed}".split()) for job in jobs])
+    for job, runs in zip(jobs, zip(*turns, strict=True), strict=True):
+        times, results = zip(*runs, strict=True)
+        row(
+            f"`{job}`",
+            f"{results[0]['parameters']:,}",
+            seeds,
+            spread([100 * result["test"]["accuracy"] for result in results]) + "%",
+            spread(times),
+            f"`{baseline}`" + f" × {scale:g}" * (scale != 1),
+            spread(theirs, ".1f"),
+            f"{fmean(theirs) / fmean(times):.2f}",
+        )
 
 
 def recipes() -> None:
     header(*RECIPE_COLUMNS)
-    recipe("mnist_mlp", "mnist_mlp_script", OPTIONS.seeds)
-    recipe("mnist_fast", "mnist_record", OPTIONS.seeds)
-    recipe("fashion_fast", "convnet6_script", OPTIONS.seeds, ALL_STEPS / SCRIPT_STEPS)
+    recipe("mnist_mlp_script", "mnist_mlp")
+    recipe("mnist_record", "mnist_fast", "mnist_fast precision=float32")
+    recipe("convnet6_script", "fashion_fast", "fashion_fast precision=float32", scale=SCALE)
 
 
-def mnist_best() -> None:
+def best() -> None:
     header(*RECIPE_COLUMNS)
-    recipe("mnist_best", "mnist_mlp_script", 3)
+    recipe("mnist_mlp_script", "mnist_best", seeds=1)
+    recipe("convnet6_script", "fashion_best", seeds=1, scale=SCALE)
 
 
-def long() -> None:
-    header(*RECIPE_COLUMNS)
-    for name in ("fashion_best", "fashion_convnet6"):
-        recipe(name, "convnet6_script", 1, ALL_STEPS / SCRIPT_STEPS)
+def precisions() -> None:
+    """The long recipes, cut short, with bfloat16 and without."""
+    header("work", "precision", "test accuracy", "seconds of training")
+    for job, seeds in (
+        ("fashion_convnet6 epochs=1", 2),
+        ("mnist_best max_steps=60", 1),
+        ("fashion_best max_steps=60", 1),
+    ):
+        for precision in ("bfloat16", "float32"):
+            words = f"experiment={job} precision={precision}".split()
+            results = [train(*words, f"seed={seed}")[1] for seed in range(seeds)]
+            accuracy = spread([100 * result["test"]["accuracy"] for result in results])
+            seconds = spread([result["train_seconds"] for result in results], ".1f")
+            row(f"`{job}`", precision, f"{accuracy}%", seconds)
 
 
 def compare(what: str, ours: list[float], baseline: str, theirs: list[float]) -> None:
@@ -99,9 +110,14 @@ def compare(what: str, ours: list[float], baseline: str, theirs: list[float]) ->
 def steps() -> None:
     header("work", "seconds", "baseline", "its seconds", "ratio")
     job = ("experiment=fashion_convnet6", f"max_steps={SCRIPT_STEPS}")
-    turns = [(train(*job)[1]["train_seconds"], script("convnet6_script")) for _ in range(3)]
-    ours, theirs = map(list, zip(*turns, strict=True))
-    compare("60 steps of `fashion_convnet6`, saving included", ours, "`convnet6_script`", theirs)
+    jobs = {one: (*job, f"precision={one}") for one in ("float32", "bfloat16")}
+    turns = [
+        (script("convnet6_script"), *(train(*job)[1]["train_seconds"] for job in jobs.values()))
+        for _ in range(3)
+    ]
+    theirs, *times = map(list, zip(*turns, strict=True))
+    for precision, ours in zip(jobs, times, strict=True):
+        compare(f"60 steps of `fashion_convnet6`, {precision}", ours, "`convnet6_script`", theirs)
     ours = [train(*SMALL_IRIS, "repeats=100")[0] for _ in range(5)]
     compare("100 iris networks", ours, "100 calls of `iris_script`", [100 * script("iris_script")])
 
@@ -215,7 +231,7 @@ def private_names() -> None:
 
 PARTS = {
     part.__name__: part
-    for part in (recipes, steps, bare, overheads, startup, private_names, mnist_best, long)
+    for part in (recipes, steps, bare, overheads, startup, private_names, precisions, best)
 }
 
 if __name__ == "__main__":
