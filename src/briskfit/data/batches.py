@@ -15,13 +15,14 @@ from briskfit.data.shuffling import shuffled
 Batch = tuple[Tensor, Tensor]  # inputs and labels, with a leading member axis for a stack
 Transform = Callable[[Tensor], Tensor]  # of a whole batch of uint8 pictures
 PADDING = -1  # the label of a row that only fills a batch out
-_GPU_BATCH = 16  # times the processor's, which is sized for its cache
+# Pixels of pictures, and rows of a table. The processor's are sized for its cache.
+_AT_ONCE, _AT_ONCE_ON_A_GPU = (80_000, 2_048), (3_200_000, 32_768)
 
 
 def rows_at_once(inputs: np.ndarray | Tensor | OnDisk, device: torch.device) -> int:
     """A batch size for scoring."""
-    rows = 2048 if inputs.ndim == 2 else max(8, 80_000 // math.prod(inputs.shape[2:]))
-    return rows if device.type == "cpu" else _GPU_BATCH * rows
+    pixels, rows = _AT_ONCE if device.type == "cpu" else _AT_ONCE_ON_A_GPU
+    return rows if inputs.ndim == 2 else max(rows // 256, pixels // math.prod(inputs.shape[2:]))
 
 
 @dataclass
