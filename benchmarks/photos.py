@@ -23,6 +23,7 @@ FAST = "mobilenetv3_large_100.ra_in1k"
 PARTS = {
     "photos": ((), False),
     "again": (("seed=1",), True),
+    "float32": (("precision=float32",), False),
     "fast": ((f"model.name={FAST}",), False),
     "finetune": (("experiment=photos_finetune",), False),
 }
