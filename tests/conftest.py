@@ -17,6 +17,7 @@ from PIL import Image
 
 from briskfit.cli.main import run
 from briskfit.data.pictures.idx import FILES
+from briskfit.runs import code
 
 TESTS = Path(__file__).parent
 ROOT = TESTS.parent
@@ -75,6 +76,7 @@ def sandbox(tmp_path, monkeypatch, tiny_sets):
     monkeypatch.setenv("BRISKFIT_DATA", str(tiny_sets))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(code, "_imported", {})  # or one test's edit would unload another's modules
     torch.manual_seed(0)
 
 
