@@ -65,9 +65,9 @@ class Model:
 
     def export(self, path: str | os.PathLike[str], force: bool = False) -> float:
         """Write the model as ONNX. Returns how far ONNX Runtime's probabilities are from ours."""
-        from briskfit.inference.onnx_export import to_onnx
-
         with writing(Path(path).expanduser(), Kind.ONNX, force) as file:
+            from briskfit.inference.onnx_export import to_onnx
+
             content, gap = to_onnx(self.ensemble)
             file.write(content)
         return gap
