@@ -29,6 +29,8 @@ def as_in_training(column: Column, values: np.ndarray, cells: list[Any] | None) 
     """A spreadsheet shows 7% and stores 0.07. Without `cells`, the values were bare numbers."""
     if not column.span or not (cells or column.symbol == "%"):
         return values
+    if not column.symbol and column.span[1] > _LARGEST_FRACTION:  # as most columns are
+        return values
     symbols = np.array([symbol_in(cell) for cell in cells]) if cells else np.full(len(values), "")
     if column.symbol and (others := set(symbols.tolist()) - {"", column.symbol}):
         raise UserError(
